@@ -77,9 +77,7 @@ def test_the_future_gives_nothing(text: str) -> None:
     assert days(text) == []
 
 
-@pytest.mark.parametrize(
-    "text", ["30 February 2025", "in February 30", "2025-13-01", "2025年2月30日", "13月"]
-)
+@pytest.mark.parametrize("text", ["30 February 2025", "in February 30", "2025-13-01", "2025年2月30日", "13月"])
 def test_an_impossible_date_gives_nothing(text: str) -> None:
     assert days(text) == []
 

@@ -19,8 +19,11 @@ class Period:
     end: datetime
 
 
-def find_periods(text: str, now: datetime) -> list[Period]:
-    """Return the periods that `text` names, in order of mention, on the calendar of `now`'s zone."""
+def find_periods(text: str, now: datetime, latest: datetime | None = None) -> list[Period]:
+    """Return the periods that `text` names, in order of mention, on the calendar of `now`'s zone.
+
+    A date without a year is its last occurrence up to `latest`, or up to `now`.
+    """
     text = " ".join(unicodedata.normalize("NFKC", text).split())
     lowered = text.lower()
     rules = [rule for cue, group in _RULES if cue.search(lowered) for rule in group]
@@ -33,8 +36,9 @@ def find_periods(text: str, now: datetime) -> list[Period]:
         # An impossible date keeps its claim, or "30 February 2025" would be read as "February 2025".
         claimed[match.start() : match.end()] = b"\1" * len(match[0])
         fields = {name: value.lower() for name, value in match.groupdict().items() if value}
+        anchor = latest if latest and read is _calendar and "step" not in fields else now
         with suppress(ValueError, OverflowError):
-            found += [(match.start(), span) for span in read(fields, now.date())]
+            found += [(match.start(), span) for span in read(fields, min(anchor, now).date())]
     spans = dict.fromkeys(span for _, span in sorted(found) if span[0] <= now.date())
     return [Period(*(datetime.combine(day, time(), now.tzinfo) for day in span)) for span in spans]
 
