@@ -1,0 +1,31 @@
+"""Put any model's cosines on one scale, where 0.7 divides related from unrelated."""
+
+import json
+from importlib.resources import files
+
+import numpy as np
+
+from vsmemory.embedding.embedder import Embedder
+from vsmemory.embedding.files import is_default_model
+from vsmemory.embedding.local import Floats, default_model_facts
+
+RELATED = 0.7
+_SPREADS = 2.6  # how many standard deviations above unrelated pairs the border lies
+
+
+def find_borders(embedder: Embedder) -> dict[str, float]:
+    """Return, by language, the cosine that questions seldom reach with statements on other topics."""
+    if is_default_model(embedder.name):
+        return dict(default_model_facts()["borders"])
+    borders = {}
+    for language, pairs in json.loads((files("vsmemory.embedding") / "pairs.json").read_bytes()).items():
+        questions = np.stack([embedder.query(question).vector for question, _ in pairs])
+        statements = np.stack([encoding.vector for encoding in embedder.documents([text for _, text in pairs])])
+        unrelated = (questions @ statements.T)[~np.eye(len(pairs), dtype=bool)]
+        borders[language] = min(float(unrelated.mean() + _SPREADS * unrelated.std()), 0.99)
+    return borders
+
+
+def calibrated(cosines: Floats, border: float) -> Floats:
+    far = max(border - (1 - border), -0.99)
+    return np.interp(cosines, [-1, far, border, 1], [0, 0.1, RELATED, 1]).astype(np.float32)
