@@ -1,0 +1,1 @@
+"""All SQL, the migrations, the embedded server and the outbox."""
