@@ -1,0 +1,1 @@
+"""The write path: messages to passages, passages to vectors."""
