@@ -1,0 +1,1 @@
+"""The read path: the index, ranking, snippets and the graph."""

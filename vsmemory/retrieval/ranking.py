@@ -1,0 +1,152 @@
+"""Order messages: all of them by what the index knows, then the best few by their text and tokens too."""
+
+import json
+from collections.abc import Callable, Iterator
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+
+from vsmemory.retrieval.evidence import Evidence, lift_successors
+from vsmemory.retrieval.index import Integers, Mask
+from vsmemory.retrieval.keywords import having_all
+from vsmemory.retrieval.signals import BY_KEYWORDS, BY_MEANING, Signals, message_signals, token_signals
+from vsmemory.storage.search import Hit
+from vsmemory.text.terms import contains
+from vsmemory.text.traits import says_the_same
+
+# "index" weighs the signals of every message; "shortlist" weighs them again beside the token signals.
+WEIGHTS: dict[str, dict[str, float]] = json.loads((files("vsmemory.retrieval") / "weights.json").read_bytes())
+FITTED_ALPHA = 0.3
+SHORTLIST = 40
+
+_VERBATIM = 5.0  # added to the keyword score, which is otherwise at most about 1
+_NEAR_IDENTICAL = 0.95  # cosine
+
+
+class Ranked(NamedTuple):
+    message: int
+    passage: int
+    hit: Hit
+    score: float
+    parts: dict[str, float] | None  # when asked to explain; they add up to the score
+
+
+class Ranking:
+    def __init__(self, evidence: Evidence, allowed: Mask, fetch: Callable[[list[int]], dict[int, Hit]]) -> None:
+        self._evidence = evidence
+        self._index = evidence.index
+        self._allowed = allowed
+        self._fetch = fetch
+        self._signals: Signals = {"keyword": evidence.keyword, "semantic": evidence.semantic}
+        if evidence.in_context:
+            self._signals |= message_signals(evidence)
+
+    def __iter__(self) -> Iterator[Ranked]:
+        """Yield messages best first, reading from the store only as far as the caller goes."""
+        evidence, options = self._evidence, self._evidence.options
+        phrases = evidence.query.quoted if options.mode == "keyword" else []
+        size = SHORTLIST if evidence.in_context else options.offset + options.top_k
+        order = self._order()
+        may_be_verbatim = self._may_be_verbatim()
+        shortlisted = may_be_verbatim[order]
+        shortlisted[np.flatnonzero(shortlisted)[SHORTLIST:]] = False
+        shortlisted[:size] = True
+
+        batch, rest = self._rank(order[shortlisted], may_be_verbatim), order[~shortlisted]
+        kept: list[Ranked] = []
+        while True:
+            for ranked in batch:
+                if all(contains(ranked.hit.message.content, p) for p in phrases) and not self._repeats(ranked, kept):
+                    kept.append(ranked)
+                    yield ranked
+            if not len(rest):
+                return
+            size = min(2 * size, 2000)
+            batch, rest = self._rank(rest[:size], ceiling=batch[-1].score if batch else np.inf), rest[size:]
+
+    def _order(self) -> Integers:
+        """Return the allowed messages by their scores from the index, the newer first where those are equal."""
+        index, messages = self._index, np.flatnonzero(self._allowed)
+        scores = np.full(index.count, -np.inf, np.float32)
+        scores[messages] = sum(self._parts(self._signals_of(messages), "index").values())
+        order = messages[np.lexsort((-index.seqs[messages], -lift_successors(index, scores)[messages]))]
+        if self._evidence.in_context:  # identical messages take one place
+            order = order[np.sort(np.unique(index.fingerprints[order], return_index=True)[1])]
+        return np.asarray(order)
+
+    def _may_be_verbatim(self) -> Mask:
+        query = self._evidence.query
+        if not (query.verbatim and self._evidence.alpha):
+            return np.zeros(self._index.count, bool)
+        return self._index.best_of_passages(having_all(self._index, query.text))
+
+    def _rank(self, messages: Integers, may_be_verbatim: Mask | None = None, ceiling: float = np.inf) -> list[Ranked]:
+        """Score the shortlist, which `may_be_verbatim` comes with, or a later batch, which stays under `ceiling`."""
+        evidence, index = self._evidence, self._index
+        passages = evidence.best_passages(messages)
+        found = self._fetch(index.keys[passages].tolist())
+        exists = np.array(
+            [key in found for key in index.keys[passages].tolist()], bool
+        )  # one may just have been deleted
+        messages, passages = messages[exists], passages[exists]
+        hits = [found[key] for key in index.keys[passages].tolist()]
+        if not hits:
+            return []
+
+        signals, stage = self._signals_of(messages), "index"
+        if may_be_verbatim is not None:
+            verbatim = [
+                may and contains(hit.message.content, evidence.query.text)
+                for may, hit in zip(may_be_verbatim[messages], hits, strict=True)
+            ]
+            signals["verbatim"] = np.array(verbatim)
+            if evidence.in_context and evidence.query_tokens is not None and any(hit.tokens for hit in hits):
+                signals |= token_signals(index, evidence.query_tokens, messages, [hit.tokens for hit in hits])
+                stage = "shortlist"
+        parts = self._parts(signals, stage)
+        scores = sum(parts.values(), np.zeros(len(hits)))
+        if index.links:
+            spread = np.full(index.count, -np.inf)
+            spread[messages] = scores
+            parts["supersedes"] = lift_successors(index, spread)[messages] - scores
+            scores += parts["supersedes"]
+        if (excess := scores.max() - ceiling) > 0:
+            parts["past_shortlist"] = np.full(len(hits), -excess)
+            scores = np.minimum(scores - excess, ceiling)
+
+        def explained(at: int) -> dict[str, float] | None:
+            return (
+                {name: float(part[at]) for name, part in parts.items() if part[at]}
+                if evidence.options.explain
+                else None
+            )
+
+        return [
+            Ranked(int(messages[at]), int(passages[at]), hits[at], float(scores[at]), explained(at))
+            for at in np.argsort(-scores, kind="stable").tolist()
+        ]
+
+    def _signals_of(self, messages: Integers) -> Signals:
+        return {name: values[messages] for name, values in self._signals.items()}
+
+    def _parts(self, signals: Signals, stage: str) -> Signals:
+        alpha = self._evidence.alpha
+        weights = WEIGHTS[stage] | {"keyword": alpha, "semantic": 1 - alpha, "verbatim": alpha * _VERBATIM}
+        scale = dict.fromkeys(BY_KEYWORDS, alpha / FITTED_ALPHA) | dict.fromkeys(
+            BY_MEANING, (1 - alpha) / (1 - FITTED_ALPHA)
+        )
+        return {name: values * (weights[name] * scale.get(name, 1)) for name, values in signals.items()}
+
+    def _repeats(self, ranked: Ranked, kept: list[Ranked]) -> bool:
+        """Tell whether a message adds nothing to a better one."""
+        index = self._index
+        if not (self._evidence.in_context and index.embedded[ranked.passage]):
+            return False
+        vector, text = index.vector_of(ranked.passage), ranked.hit.message.content
+        return any(
+            index.embedded[other.passage]
+            and vector @ index.vector_of(other.passage) >= _NEAR_IDENTICAL
+            and says_the_same(text, other.hit.message.content)
+            for other in kept[-SHORTLIST:]
+        )

@@ -1,0 +1,158 @@
+"""What a conversation's structure says about each message. Weights are in `weights.json`."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vsmemory.embedding.local import Floats
+from vsmemory.retrieval.evidence import Evidence, answers, by_person
+from vsmemory.retrieval.index import Integers, OwnerIndex, ranges
+from vsmemory.text.traits import Trait
+
+Signals = dict[str, NDArray[Any]]
+
+# `alpha` scales these two groups, as it does the keyword and semantic scores.
+BY_KEYWORDS = frozenset({"coverage", "keywords_nearby", "shares_rare_words"})
+BY_MEANING = frozenset(
+    {
+        "stands_out",
+        "answers_match",
+        "sitting_matches",
+        "tokens",
+        "tokens_nearby",
+        "tokens_in_sitting",
+        "tokens_in_question",
+    }
+)
+
+_NEARBY = 2  # messages on either side
+_DAY = 86_400
+_LEADS = 3
+_RARE = 20  # occurrences
+
+
+def message_signals(evidence: Evidence) -> Signals:
+    """Return the signals that the index alone gives, for every message."""
+    index, query = evidence.index, evidence.query
+    stands_out = _stands_out(evidence)
+    above = np.maximum(stands_out, 0)
+    speaker = np.isin(index.speakers, evidence.named) if evidence.named else index.by_user & query.first_person
+    signals = {
+        "stands_out": stands_out,
+        "coverage": evidence.coverage,
+        "keywords_nearby": _keywords_nearby(evidence),
+        "answers_match": np.roll(above, 1) * index.remember(answers),
+        "sitting_matches": np.maximum.reduceat(above, index.sitting_starts)[index.sittings],
+        "speaker": speaker,
+        "date": _near_date(evidence),
+        "tells_when": index.has(Trait.TELLS_TIME) & query.asks_when,
+        **index.remember(_standing_signals),
+    }
+    lead = stands_out + 3 * evidence.coverage + 2.5 * speaker + 5 * signals["date"]
+    return signals | {"shares_rare_words": _shares_rare_words(evidence, lead)}
+
+
+def token_signals(index: OwnerIndex, tokens: Floats, messages: Integers, bits: list[bytes | None]) -> Signals:
+    """Match each of the query's tokens with the closest token of each shortlisted passage (late interaction)."""
+    width = tokens.shape[1]
+    stored = np.unpackbits(np.frombuffer(b"".join(filter(None, bits)), np.uint8)).reshape(-1, width).astype(np.float32)
+    sizes = np.array([len(passage or b"") * 8 // width for passage in bits])
+
+    # What the whole shortlist has in common tells nothing, so it is taken out of the query.
+    common = (np.ones(len(stored), np.float32) @ stored / len(stored) * 2 - 1) * 1.25 / width**0.5
+    wanted = _unit(_unit(tokens) - common.astype(np.float32))
+    closest = np.maximum.reduceat(stored @ wanted.T, (np.cumsum(sizes) - sizes)[sizes > 0])
+    gains = np.zeros((len(bits), len(wanted)), np.float32)
+    gains[sizes > 0] = (closest - np.sort(closest, axis=0)[len(closest) // 2]) * 20 / width**0.5
+
+    own = gains.mean(axis=1)
+    steps = messages - messages[:, None]
+    same_sitting = index.sittings[messages] == index.sittings[messages][:, None]
+
+    def best_among(others: NDArray[np.bool_]) -> Floats:
+        rows, columns = np.nonzero(others)
+        return np.asarray(np.maximum.reduceat(gains[columns], rows.searchsorted(np.arange(len(gains)))).mean(axis=1))
+
+    is_answer = index.remember(answers)[messages]
+    return {
+        "tokens": own,
+        "tokens_nearby": best_among(same_sitting & (np.abs(steps) <= _NEARBY)),
+        "tokens_in_sitting": best_among(same_sitting),
+        "tokens_in_question": (steps == -1) @ np.maximum(own, 0) * is_answer,
+    }
+
+
+def _unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+
+def _standing_signals(index: OwnerIndex) -> Signals:
+    """Return the signals that don't depend on the query."""
+    length = np.log1p(np.add.reduceat(index.passage_lengths, index.first_passages))
+    return {
+        "by_person": by_person(index),
+        "about_self": index.has(Trait.FIRST_PERSON) & by_person(index),
+        "asks": index.has(Trait.ASKS),
+        "substance": np.minimum(length, 3.3),
+        "length": length,
+        "depth_in_sitting": np.log1p(np.arange(index.count) - index.sitting_starts[index.sittings], dtype=np.float32),
+    }
+
+
+def _stands_out(evidence: Evidence) -> Floats:
+    """Return a z-score of how much closer a message is to the query than to the owner's other messages."""
+    index = evidence.index
+    closer = evidence.cosines - index.typicality
+    known = closer[index.embedded]
+    if evidence.meaning is None or len(known) < 2:
+        return np.zeros(index.count, np.float32)
+    trust = len(known) / (len(known) + 5)  # a few messages make a poor yardstick
+    scores = (closer - known.mean()) * (trust / (known.std() + 1e-6)) * index.embedded
+    return index.best_of_passages(np.asarray(scores, np.float32))
+
+
+def _keywords_nearby(evidence: Evidence) -> Floats:
+    """Return the share of the query's IDF that a message has together with its neighbours."""
+    index, matches = evidence.index, evidence.matches
+    messages = index.message_of[matches.passages]
+    starts = np.append(index.sitting_starts, index.count)
+    sitting = index.sittings[messages]
+    first, stop = (
+        np.maximum(messages - _NEARBY, starts[sitting]),
+        np.minimum(messages + _NEARBY + 1, starts[sitting + 1]),
+    )
+    # Matches come sorted by term and position: each window starts where the same term's last one stopped.
+    same_term = matches.columns[1:] == matches.columns[:-1]
+    first[1:] = np.maximum(first[1:], stop[:-1] * same_term)
+    covered, source = ranges(first, stop)
+    return np.bincount(covered, matches.shares[matches.columns][source], index.count).astype(np.float32)
+
+
+def _near_date(evidence: Evidence) -> Floats:
+    """Return 1 within a period that the query names, fading after it: people tell of things days later."""
+    times, nearness = evidence.index.times, np.zeros(evidence.index.count, np.float32)
+    for period in evidence.query.periods:
+        days_after = np.maximum(times - period.end.timestamp(), 0) / _DAY
+        fading = np.where(days_after > 0, 0.8 * np.exp(-days_after / 7), 1)
+        nearness = np.maximum(nearness, fading * (times >= period.start.timestamp()), dtype=np.float32)
+    return nearness
+
+
+def _shares_rare_words(evidence: Evidence, lead: Floats) -> Floats:
+    """Return how strongly rare words tie a message to the best matches: the second hop of a question."""
+    index = evidence.index
+    leaders = np.argpartition(-lead, min(_LEADS, index.count - 1))[:_LEADS]
+    trust = np.exp(lead[leaders] - lead[leaders].max())
+    asked = [index.vocabulary[term] for term in evidence.matches.terms]
+    ties = np.zeros(index.count, np.float32)
+    for leader, passage, weight in zip(leaders, evidence.best_passages(leaders), trust / trust.sum(), strict=True):
+        terms = np.array(list(set(index.terms_of(passage).tolist()).difference(asked)), np.int64)
+        passages, source = index.occurrences(terms[index.frequencies(terms) < 3 * _RARE])
+        counts = np.bincount(source)[source]
+        tie = np.bincount(index.message_of[passages], (counts < _RARE) / counts, index.count)
+        tie[leader] = 0
+        tie[leader] = tie.max()
+        tied = np.flatnonzero(tie)
+        ties[tied] += weight * np.log1p(tie[tied])
+    return ties
