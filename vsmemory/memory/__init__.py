@@ -1,0 +1,1 @@
+"""`ChatMemory` and its implementations."""
