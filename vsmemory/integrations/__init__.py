@@ -1,0 +1,1 @@
+"""Adapters that present a search as LangChain objects."""
