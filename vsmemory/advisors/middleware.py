@@ -1,0 +1,103 @@
+"""An advisor as middleware for LangChain's `create_agent`."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Annotated, Any, NotRequired
+
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
+from langchain.agents.middleware.types import PrivateStateAttr
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
+from langgraph.config import get_config
+from langgraph.runtime import Runtime
+
+from vsmemory.advisors.base import Advisor
+from vsmemory.advisors.request import ChatRequest
+from vsmemory.advisors.wrapped import with_report
+from vsmemory.twins import in_thread
+
+_FIELDS = ("conversation_id", "user_id", "turn_id", "user_text", "recall", "save", "metadata")
+
+
+class TurnState(AgentState[Any]):
+    # Checkpointed, so that it outlives an interrupt, a summarised history and a call that omits user_id.
+    vsmemory_turn: NotRequired[Annotated[dict[str, Any], PrivateStateAttr]]
+
+
+class AdvisorMiddleware(AgentMiddleware[TurnState, Any]):
+    """Runs both hooks around every model call. The context goes into the prompt, never into the agent's state."""
+
+    state_schema = TurnState
+
+    def __init__(self, advisor: Advisor) -> None:
+        self._advisor = advisor
+
+    @property
+    def name(self) -> str:
+        return f"vsmemory-{type(self._advisor).__name__}"
+
+    def before_agent(self, state: TurnState, runtime: Runtime[Any]) -> dict[str, Any]:
+        context, ids = runtime.context, ("conversation_id", "user_id")
+        sources = (
+            {"user_id": state.get("vsmemory_turn", {}).get("user_id")},
+            {key: context.get(key) if isinstance(context, Mapping) else getattr(context, key, None) for key in ids},
+            get_config().get("configurable", {}),
+        )
+        fields = {key: value for source in sources for key, value in source.items() if value is not None}
+        request = ChatRequest.from_config(state["messages"], fields)
+        turn = {key: getattr(request, key) for key in _FIELDS}
+        return {
+            "vsmemory_turn": turn | {"begun_at": request.begun_at.isoformat(), "wants_history": request.wants_history}
+        }
+
+    async def abefore_agent(self, state: TurnState, runtime: Runtime[Any]) -> dict[str, Any]:
+        return self.before_agent(state, runtime)
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any]:
+        chat, advised = self._before(request)
+        return self._after(chat, handler(advised))
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
+    ) -> ModelResponse[Any]:
+        chat, advised = await in_thread(lambda: self._before(request))
+        response = await handler(advised)
+        return await in_thread(lambda: self._after(chat, response))
+
+    def after_agent(self, state: TurnState, runtime: Runtime[Any]) -> None:
+        """Store an ending that no model call gave: a tool that returns directly, or another middleware's reply."""
+        last = state["messages"][-1] if state["messages"] else None
+        is_unseen_reply = isinstance(last, AIMessage) and "vsmemory" not in last.response_metadata
+        is_direct_result = isinstance(last, ToolMessage) and state.get("structured_response") is None
+        if last and (is_unseen_reply or is_direct_result):
+            self._advisor.after(_resumed(state, state["messages"]), "" if is_direct_result else last)
+
+    async def aafter_agent(self, state: TurnState, runtime: Runtime[Any]) -> None:
+        await in_thread(lambda: self.after_agent(state, runtime))
+
+    def _before(self, request: ModelRequest[Any]) -> tuple[ChatRequest, ModelRequest[Any]]:
+        system = [request.system_message] if request.system_message else []
+        chat = self._advisor.before(_resumed(request.state, [*system, *request.messages]))
+        messages: list[Any] = chat.messages
+        first = messages.pop(0) if messages and isinstance(messages[0], SystemMessage) else None
+        return chat, request.override(system_message=first, messages=messages)
+
+    def _after(self, chat: ChatRequest, response: ModelResponse[Any]) -> ModelResponse[Any]:
+        # This runs in the model's step, because `after_agent` doesn't run when the caller abandons a stream.
+        reply, *rest = response.result
+        if response.structured_response is None:
+            reply = self._advisor.after(chat, reply)
+        else:
+            self._advisor.after(chat, response.structured_response)
+        return replace(response, result=[with_report(reply, chat) if isinstance(reply, AIMessage) else reply, *rest])
+
+
+def _resumed(state: Mapping[str, Any], messages: Sequence[BaseMessage]) -> ChatRequest:
+    turn = state["vsmemory_turn"]
+    request = ChatRequest(list(messages), **{key: turn[key] for key in _FIELDS})
+    request.begun_at, request.wants_history = datetime.fromisoformat(turn["begun_at"]), turn["wants_history"]
+    return request
