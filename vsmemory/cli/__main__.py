@@ -1,0 +1,3 @@
+from vsmemory.cli import main
+
+raise SystemExit(main())
