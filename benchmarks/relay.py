@@ -116,7 +116,8 @@ class Relay:
                         return
                     self._flowing.wait()
                     if speaker is server and trap:
-                        return self._spring(hang_up=trap[1])
+                        self._spring(hang_up=trap[1])
+                        return
                     if speaker is client:
                         trap = trap or self._take_trap(data)
                         if last_speaker is server:
