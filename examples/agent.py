@@ -8,6 +8,7 @@ import argparse
 from uuid import uuid4
 
 from langchain.agents import create_agent
+from langchain_core.runnables import RunnableConfig
 
 from vsmemory import VectorStoreRetrieverMemory, VectorStoreRetrieverMemoryAdvisor
 
@@ -24,6 +25,6 @@ with VectorStoreRetrieverMemory() as memory:
         tools=[memory.retrieval(user_id=options.user).as_tool()],  # the model can't choose whose messages it searches
         middleware=[VectorStoreRetrieverMemoryAdvisor(memory, deadline=30).as_middleware()],
     )
-    config = {"configurable": {"thread_id": str(uuid4()), "user_id": options.user}}
-    state = agent.invoke({"messages": [("user", options.text)]}, config)
+    config: RunnableConfig = {"configurable": {"thread_id": str(uuid4()), "user_id": options.user}}
+    state = agent.invoke({"messages": [{"role": "user", "content": options.text}]}, config)
     print(state["messages"][-1].text)

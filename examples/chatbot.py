@@ -75,6 +75,7 @@ def load_model(name: str) -> BaseChatModel:
 
 
 def user_lines() -> Iterator[str]:
+    sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
     with suppress(EOFError):
         while True:
             text = input("you> ").strip()

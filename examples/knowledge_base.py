@@ -8,6 +8,7 @@ from uuid import uuid4
 
 from langchain.chat_models import init_chat_model
 from langchain_core.documents import Document
+from langchain_core.runnables import RunnableConfig
 from langchain_postgres import PGVectorStore
 
 from vsmemory import LocalEmbeddings, VectorStoreRetrieverMemory, build_chain
@@ -45,6 +46,6 @@ with VectorStoreRetrieverMemory() as memory:
     memory.warm_up()
     fill_handbook(memory)
     chat = build_chain(SETTINGS, memory=memory, llm=model).wrap(model)
-    config = {"configurable": {"conversation_id": uuid4(), "user_id": "me"}}
+    config: RunnableConfig = {"configurable": {"conversation_id": uuid4(), "user_id": "me"}}
     for text in options.texts:
         print(chat.invoke(text, config).text)

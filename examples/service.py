@@ -7,8 +7,6 @@ curl -X DELETE localhost:8000/me -H "Authorization: Bearer $TOKEN"
 
 import argparse
 import secrets
-from collections.abc import AsyncIterator
-from contextlib import aclosing
 from typing import Annotated
 
 import uvicorn
@@ -16,12 +14,13 @@ from fastapi import Body, Depends, FastAPI, HTTPException, Path
 from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from langchain.chat_models import init_chat_model
-from langchain_core.runnables import Runnable
+from langchain_core.messages import AIMessage
+from langchain_core.runnables import Runnable, RunnableConfig
 
 from vsmemory import UnavailableError, VectorStoreRetrieverMemory, VectorStoreRetrieverMemoryAdvisor
 
 
-def create_app(chat: Runnable, memory: VectorStoreRetrieverMemory, tokens: dict[str, str]) -> FastAPI:
+def create_app(chat: Runnable[str, AIMessage], memory: VectorStoreRetrieverMemory, tokens: dict[str, str]) -> FastAPI:
     app = FastAPI()
 
     def signed_in(bearer: Annotated[HTTPAuthorizationCredentials, Depends(HTTPBearer())]) -> str:
@@ -38,14 +37,8 @@ def create_app(chat: Runnable, memory: VectorStoreRetrieverMemory, tokens: dict[
         text: Annotated[str, Body(embed=True, min_length=1, max_length=20_000)],
     ) -> StreamingResponse:
         # A conversation belongs to its user, so Bob's "c1" has nothing to do with Ann's.
-        config = {"configurable": {"conversation_id": conversation, "user_id": user}}
-
-        async def reply() -> AsyncIterator[str]:
-            async with aclosing(chat.astream(text, config)) as chunks:
-                async for chunk in chunks:
-                    yield chunk.text
-
-        return StreamingResponse(reply(), media_type="text/plain")
+        config: RunnableConfig = {"configurable": {"conversation_id": conversation, "user_id": user}}
+        return StreamingResponse((chunk.text async for chunk in chat.astream(text, config)), media_type="text/plain")
 
     @app.delete("/me")
     async def forget_me(user: Annotated[str, Depends(signed_in)]) -> dict[str, int]:

@@ -47,7 +47,7 @@ async def test_an_own_advisor_adds_context_and_edits_the_reply(advisor, model, s
     assert stored() == ["Hi", kept]
 
 
-@pytest.mark.parametrize("orders", permutations([1, 2, 3]), ids=str)
+@pytest.mark.parametrize("orders", list(permutations([1, 2, 3])), ids=str)
 def test_all_three_work_together_in_any_order(memory, model, stored, allergy, orders):
     summary, leaflet, queries = "Ann has an allergy and asked what she is allergic to.", "Satay contains nuts.", []
     recent = "I may be allergic to shellfish too"
@@ -78,3 +78,13 @@ def test_two_namespaces_in_one_chain_each_store_the_turn(advisor, memory, model,
     archive = memory.in_namespace("archive")
     AdvisorChain([advisor, VectorStoreRetrieverMemoryAdvisor(archive, deadline=60)]).wrap(model).invoke("Hi", config())
     assert stored() == texts(archive.get("c1", user_id="ann")) == ["Hi", "OK"]
+
+
+def test_no_part_of_a_long_summary_is_recalled_beside_it(memory, advisor, model):
+    summary = "They talked about the garden and the weather. " * 30 + "Ann is allergic to peanuts."
+    summaries = ConversationSummaryMemory(memory, ScriptedModel(replies=[summary]), max_messages=2)
+    summaries.add("c1", [("user", "Hi"), ("assistant", "Hello")] * 2, user_id="ann")
+    for order in (0, 999):
+        chain = AdvisorChain([advisor, ConversationSummaryMemoryAdvisor(summaries, order=order, deadline=60)])
+        chain.wrap(model).invoke(QUESTION, config(save=False))
+        assert model.prompt_text.count("Ann is allergic to peanuts.") == 1

@@ -1,11 +1,12 @@
 """Advisors inside LangChain's `create_agent`."""
 
 import asyncio
+import json
 from dataclasses import dataclass
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware, PIIMiddleware, SummarizationMiddleware
+from langchain.agents.middleware import HumanInTheLoopMiddleware, PIIMiddleware, SummarizationMiddleware, after_model
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
@@ -192,7 +193,8 @@ def test_structured_output_arrives_and_is_stored(make_agent, run, model, stored,
     model.replies = [reply]
     state = run(make_agent(response_format=strategy(Allergy)), says(QUESTION), ANN)
     assert state["structured_response"] == Allergy(food="nuts")
-    assert stored() == [QUESTION, '{"food":"nuts"}']
+    asked, answered = stored()
+    assert (asked, json.loads(answered)) == (QUESTION, {"food": "nuts"})
 
 
 def test_a_tool_that_returns_directly_leaves_the_users_words(make_agent, run, model, stored):
@@ -210,3 +212,19 @@ def test_a_chain_is_middleware_too(make_agent, make_advisor, model):
 def test_a_missing_conversation_id_raises(make_agent):
     with pytest.raises(InvalidInputError, match="conversation_id"):
         make_agent().invoke(says("Hi"))
+
+
+def test_a_wrapped_model_can_be_an_agents_model(chat, model, stored, allergy):
+    model.replies = [tool_call("menu"), "Peanuts."]
+    create_agent(chat, [menu]).invoke(says(QUESTION), ANN)
+    assert allergy in model.prompt_text
+    assert stored() == [QUESTION, "Peanuts."]
+
+
+def test_a_reply_that_another_middleware_rewrites_is_stored_as_the_user_saw_it(make_agent, stored):
+    @after_model
+    def moderate(state, runtime):
+        return {"messages": [state["messages"][-1].model_copy(update={"content": "Withheld"})]}
+
+    make_agent(moderate).invoke(says("Hi"), ANN)
+    assert stored() == ["Hi", "Withheld"]

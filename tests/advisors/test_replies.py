@@ -1,5 +1,7 @@
 """`after` takes a reply in whatever form a client gives it."""
 
+import json
+
 import pytest
 from langchain_core.messages import AIMessage
 from openai.types.chat import ChatCompletion, ChatCompletionMessage
@@ -45,4 +47,4 @@ def test_a_reply_that_calls_tools_stores_nothing(advisor, stored, form):
 
 def test_structured_output_may_hold_any_character(advisor, stored):
     advisor.after(ChatRequest("Hi", "c1", "ann"), {"food": "花生\ud800"})
-    assert stored()[1].startswith('{"food":"花生')
+    assert json.loads(stored()[1])["food"].startswith("花生")

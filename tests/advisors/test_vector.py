@@ -129,15 +129,15 @@ def test_a_wrong_setting_is_named(make_advisor, wrong):
 
 
 @pytest.mark.parametrize("resends_history", [False, True])
-def test_a_follow_up_takes_its_topic_from_the_turn_before(chat, model, memory, resends_history):
-    facts = ["I prefer the ThinkPad laptop to the MacBook", "My sister lives in Oslo", "I play the cello on Sundays"]
+def test_a_follow_up_takes_its_topic_from_the_turn_before(chat, memory, resends_history):
+    facts = ["I prefer the ThinkPad laptop to the MacBook", "I prefer tea", "I prefer the window seat"]
     for n, fact in enumerate(facts):
         memory.add(n, fact, user_id="ann")
     opening = HumanMessage("I need to buy a laptop this week")
     reply = chat.invoke([opening], config())
     history = [opening, reply] if resends_history else []
-    chat.invoke([*history, HumanMessage("which one did I prefer?")], config())
-    assert facts[0] in model.prompts[-1][-1].text
+    reply = chat.invoke([*history, HumanMessage("which one did I prefer?")], config())
+    assert reply.response_metadata["vsmemory"]["recalled"][0]["content"] == facts[0]
 
 
 def test_on_turn_gets_each_turns_report(make_advisor, model, allergy):

@@ -1,6 +1,7 @@
 """A wrapped model is a Runnable like any other, and no way of calling it bypasses the memory."""
 
 import asyncio
+import json
 from contextlib import aclosing
 
 import pytest
@@ -155,14 +156,16 @@ def test_structured_output_arrives_unchanged_and_is_stored(chat, model, stored, 
     model.replies = [tool_call("Allergy", food="nuts")]
     typed = chat.with_structured_output(shape)
     assert (list(typed.stream(QUESTION, config()))[-1] if streamed else typed.invoke(QUESTION, config())) == expected
-    assert stored() == [QUESTION, '{"food":"nuts"}']
+    asked, answered = stored()
+    assert (asked, json.loads(answered)) == (QUESTION, {"food": "nuts"})
 
 
 def test_structured_output_with_its_raw_message_stores_the_parsed_part(chat, model, stored):
     model.replies = [tool_call("Allergy", food="nuts")]
     output = chat.with_structured_output(Allergy, include_raw=True).invoke(QUESTION, config())
     assert output["parsed"] == Allergy(food="nuts")
-    assert stored() == [QUESTION, '{"food":"nuts"}']
+    asked, answered = stored()
+    assert (asked, json.loads(answered)) == (QUESTION, {"food": "nuts"})
 
 
 def test_it_works_between_a_prompt_and_a_parser(chat, model, stored):

@@ -34,7 +34,7 @@ def run(examples, environment, provider, monkeypatch, capsys):
 
     def run(script, *arguments, typed=""):
         monkeypatch.setattr("sys.argv", [script, *arguments])
-        monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(typed.encode(errors="surrogateescape")), "utf-8"))
         runpy.run_path(str(examples / script), run_name="__main__")
         return capsys.readouterr().out
 

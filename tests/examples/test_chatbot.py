@@ -21,6 +21,11 @@ def test_without_a_model_only_the_users_words_are_stored(run, everything_of):
     assert everything_of("me") == ["I'm allergic to peanuts", "What am I allergic to?"]
 
 
+def test_piped_bytes_that_are_not_text_are_replaced(run, everything_of):
+    run("chatbot.py", typed="caf\udce9 au lait")
+    assert everything_of("me") == ["caf\ufffd au lait"]
+
+
 def test_another_user_recalls_nothing(run):
     run("chatbot.py", "--user", "ann", typed="I'm allergic to peanuts")
     assert "peanuts" not in run("chatbot.py", "--user", "bob", typed="What am I allergic to?")
