@@ -51,7 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         tell("Nothing was deleted. To go on without the question, add --yes.")
         return 1
     except typer.TyperException as error:
-        tell(f"Error: {error.format_message().rstrip('.')}. See --help.")
+        tell(f"Error: {error.format_message()} (see --help)")
         return error.exit_code
     if status == _INTERRUPTED:
         tell("Interrupted. Run the same command again to go on.")

@@ -42,7 +42,7 @@ class Store:
 
     @contextmanager
     def open(self, *, create: bool = False, **overrides: Any) -> Iterator["VectorStoreRetrieverMemory"]:
-        given = {"background_indexing": False} | vars(self) | overrides
+        given: dict[str, Any] = {"background_indexing": False} | vars(self) | overrides
         with vsmemory.VectorStoreRetrieverMemory(**{k: v for k, v in given.items() if v is not None}) as memory:
             settings = memory.settings
             if not (create or settings.database_url or (settings.data_dir / "postgres").exists()):

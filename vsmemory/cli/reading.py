@@ -105,7 +105,8 @@ def show(
     with store.open() as memory:
         rows = _messages(memory, conversation, user, message)
     if as_json:
-        return say_json(rows)
+        say_json(rows)
+        return
     for row in rows:
         details = (local_time(row["timestamp"], memory.settings.time_zone), row["name"], row["id"], *row["tags"])
         say(line(row["role"], "bold cyan") + line("".join(f" · {part}" for part in details if part), "not bold dim"))

@@ -11,9 +11,8 @@ from psycopg import sql
 from psycopg.rows import dict_row
 
 from vsmemory.errors import InvalidInputError
-from vsmemory.storage.database import LONG_WORK
 from vsmemory.storage.faults import translate
-from vsmemory.storage.pool import Connection
+from vsmemory.storage.pool import LONG_WORK, Connection
 
 _FIND = """
     SELECT nspname::text, relname::text, array_agg(attname::text ORDER BY attnum)

@@ -1,10 +1,16 @@
 """Read OpenAI-style and ShareGPT messages, which LangChain's and Spring AI's resemble."""
 
 import json
+import re
+from collections import OrderedDict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from datetime import UTC, datetime
+from decimal import Decimal
 from typing import Any
 
+from vsmemory.errors import InvalidInputError
+from vsmemory.messages import parse_time
 from vsmemory.scope import hashed
 from vsmemory.transfer.entries import Broken, Entry, Fields, Origin, Said, Skipped, expect, first
 
@@ -25,6 +31,9 @@ _NOT_STORED = {
     **dict.fromkeys(["function_call", "tool_call"], "tool call"),
     "reasoning": "reasoning",
 }
+_EPOCH_TEXT = re.compile(r"\d{9,19}(\.\d+)?")
+_LATEST_SECONDS = 1e11  # the year 5138: a greater number counts thousandths, or less
+_RECENT_IDS = 10_000
 
 
 def read_message(origin: Origin, fields: Any, place: int | None = None) -> Entry:
@@ -43,7 +52,12 @@ def read_message(origin: Origin, fields: Any, place: int | None = None) -> Entry
     if not fields.keys() & {"content", "value", "text"} or not isinstance(content, str | list | None):
         return Broken("A message's content must be text or a list of blocks.", place)
     details = {key: fields.get(key) for key in ("name", "tags", "metadata")}
-    id, timestamp = first(fields, "id", "message_id"), first(fields, *TIME_KEYS)
+    id, timestamp = first(fields, "id", "message_id"), _read_epoch(first(fields, *TIME_KEYS)) or None
+    if timestamp:
+        try:
+            parse_time(timestamp, UTC)  # here, or its undated neighbours would inherit the fault
+        except InvalidInputError:
+            return Broken("A time must be Unix time or ISO 8601 text, such as 2025-03-04T09:30:00Z.", place)
     return Said(origin, id, _ROLES[role], content or "", timestamp, place=place, **details)
 
 
@@ -60,7 +74,8 @@ def read_chat(record: Fields) -> Iterator[Entry]:
 
 def complete(entries: list[Entry], started: Any) -> Iterator[Entry]:
     """Give each message of one conversation a time that keeps its place, and an id of its own."""
-    time = started or next((entry.timestamp for entry in entries if isinstance(entry, Said) and entry.timestamp), None)
+    times = (entry.timestamp for entry in entries if isinstance(entry, Said) and entry.timestamp)
+    time = _read_epoch(started) or next(times, None)
     id, taken = None, set()
     for entry in entries or [Skipped("empty conversation")]:
         if isinstance(entry, Said):
@@ -77,6 +92,7 @@ class Log:
     def __init__(self, unnamed: Callable[[], Any]) -> None:
         self._unnamed = unnamed
         self._last: dict[str, tuple[Any, Any]] = {}  # id and time, by conversation
+        self._taken: OrderedDict[tuple[str, str], None] = OrderedDict()  # the latest only, as a log may be endless
 
     def read(self, record: Fields) -> Entry:
         conversation = first(record, *CONVERSATION_KEYS)
@@ -87,7 +103,11 @@ class Log:
             origin = origin._replace(conversation_id=self._unnamed())
         key = repr(origin[:2])
         id, time = self._last.get(key, (None, None))
-        self._last[key] = id, time = _derive_id(id, entry) if entry.id is None else entry.id, entry.timestamp or time
+        id = _derive_id(id, entry) if entry.id is None or (key, str(entry.id)) in self._taken else entry.id
+        time = entry.timestamp or time
+        self._last[key], self._taken[key, str(id)] = (id, time), None
+        if len(self._taken) > _RECENT_IDS:
+            self._taken.popitem(last=False)
         return replace(entry, origin=origin, id=id, timestamp=time)
 
 
@@ -98,4 +118,15 @@ def digest(*values: Any) -> str:
 
 def _derive_id(previous: Any, said: Said) -> str:
     """Chain the ids, so that a repeated "yes" is a new message, and a log that has grown keeps its old ones."""
-    return digest(previous, said.role, said.content, said.timestamp)
+    return digest(previous, said.role, said.content, str(said.timestamp))
+
+
+def _read_epoch(time: Any) -> Any:
+    """Turn Unix time into a datetime, and leave any other value as it is."""
+    is_number = type(time) in (int, float, Decimal) and 0 < time < 1e20
+    if not (is_number or (isinstance(time, str) and _EPOCH_TEXT.fullmatch(time))):
+        return time
+    seconds = float(time)
+    while seconds > _LATEST_SECONDS:
+        seconds /= 1000
+    return datetime.fromtimestamp(seconds, UTC)

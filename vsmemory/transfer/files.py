@@ -20,7 +20,7 @@ from vsmemory.transfer.entries import Broken
 _CHUNK = 1 << 16
 _LONGEST_FIRST_LINE = 1 << 22
 _CONVERSATIONS = re.compile(r"conversations(-\d+)?\.json")  # ChatGPT splits a large export
-_SURROGATES = re.compile(r"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
+_SURROGATES = re.compile(r"\\(?i:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))")
 
 
 class Record(NamedTuple):

@@ -1,7 +1,6 @@
 """Check entries and store them, a batch at a time."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -21,8 +20,6 @@ from vsmemory.transfer.report import ImportReport
 
 _BATCH_MESSAGES = 200
 _BATCH_CHARACTERS = 500_000
-_EPOCH_TEXT = re.compile(r"\d{9,19}(\.\d+)?")
-_LATEST_SECONDS = 1e11  # the year 5138: a greater number counts thousandths, or less
 
 
 class Loader:
@@ -73,9 +70,9 @@ class Loader:
         fields = {
             "role": said.role,
             "content": said.content,
-            "id": self._message_id(source, scope, parse_id("A message's id", said.id)),
+            "id": self._message_id(source, scope, parse_id("A message's id", _whole(said.id))),
             "name": said.name,
-            "timestamp": _read_epoch(said.timestamp),
+            "timestamp": said.timestamp,
             "tags": said.tags,
             "metadata": _with_floats(said.metadata),
         }
@@ -113,7 +110,7 @@ class Loader:
 
     def _scopes(self, origin: Origin) -> tuple[Scope, Scope]:
         """Return where an entry comes from and where it goes."""
-        source = Scope.of_conversation(self._memory.namespace, origin.conversation_id, origin.user_id)
+        source = Scope.of_conversation(self._memory.namespace, _whole(origin.conversation_id), _whole(origin.user_id))
         self._first_source = self._first_source or source
         user, conversation = self._user or source.user_id, self._conversation or source.conversation_id
         return source, Scope(source.namespace, user, conversation)
@@ -137,15 +134,9 @@ class Loader:
         self._messages = self._characters = 0
 
 
-def _read_epoch(time: Any) -> Any:
-    """Turn Unix time into a datetime, and leave any other value to be checked with its message."""
-    is_number = type(time) in (int, float, Decimal) and 0 < time < 1e20
-    if not (is_number or (isinstance(time, str) and _EPOCH_TEXT.fullmatch(time))):
-        return time
-    seconds = float(time)
-    while seconds > _LATEST_SECONDS:
-        seconds /= 1000
-    return datetime.fromtimestamp(seconds, UTC)
+def _whole(id: Any) -> Any:
+    """pandas writes the id 12 as 12.0."""
+    return int(id) if isinstance(id, float | Decimal) and abs(id) < 2**53 and id == int(id) else id
 
 
 def _with_floats(metadata: Any) -> Any:
