@@ -44,3 +44,7 @@ def test_a_special_token_typed_as_text_is_text(encoder, reference):
 def test_a_text_past_the_models_window_is_cut_and_still_closed(encoder):
     tokens = encoder.tokenize("word " * 2 * MAX_TOKENS)
     assert (len(tokens), tokens[-1]) == (MAX_TOKENS, encoder.tokenize("word")[-1])
+
+
+def test_a_million_spaces_can_be_tokenized(encoder):
+    assert 2 < len(encoder.tokenize("word" + " " * 1_000_000 + "x")) <= MAX_TOKENS

@@ -47,3 +47,9 @@ def test_twelve_times_the_text_is_far_from_144_times_the_work(unit):
         if cpu_seconds(function, long) > 4 * FACTOR * max(cpu_seconds(function, long[:SHORT]), 0.0005)
     ]
     assert quadratic == []
+
+
+@pytest.mark.parametrize("unit", ["a", "word "])
+def test_splitting_keeps_in_step_up_to_long_messages(unit):
+    long = unit * (600_000 // len(unit))
+    assert cpu_seconds(split, long) < 4 * FACTOR * max(cpu_seconds(split, long[: len(long) // FACTOR]), 0.0005)
