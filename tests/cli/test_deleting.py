@@ -23,3 +23,9 @@ def test_nothing_is_deleted_until_the_answer_is_yes(run, memory, command, delete
 
 def test_yes_skips_the_question(run, memory):
     assert run("forget", "--user", "bob", "--yes") == (0, "Deleted 1 message.\n", "")
+
+
+def test_prune_counts_every_message_that_it_deletes(run, memory):
+    for user in range(30):
+        memory.add("old", {"role": "user", "content": "Long ago", "timestamp": "2020-01-01"}, user_id=user)
+    assert run("prune", "--retention-days", "30", "--yes").out == "Deleted 31 messages.\n"

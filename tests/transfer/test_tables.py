@@ -1,12 +1,15 @@
+import asyncio
 import json
+from functools import partial
 from uuid import uuid4
 
 import psycopg
 import pytest
 import sqlalchemy
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
-from langchain_postgres import PGVector, PostgresChatMessageHistory
+from langchain_postgres import Column, PGEngine, PGVector, PGVectorStore, PostgresChatMessageHistory
 from psycopg.conninfo import make_conninfo
+from sqlalchemy.ext.asyncio import create_async_engine
 
 from tests.transfer.samples import texts
 from vsmemory import InvalidInputError, LocalEmbeddings
@@ -104,3 +107,23 @@ def test_a_table_that_is_missing_or_of_another_kind_is_refused(memory, sql, othe
     sql(f"CREATE TABLE {other[0]}.orders (id integer)")
     with pytest.raises(InvalidInputError, match=fault):
         import_table(memory, other[1], table)
+
+
+def test_a_pgvectorstore_gives_its_metadata_columns_too(memory, other):
+    connect = partial(psycopg.AsyncConnection.connect, other[1])
+    engine = create_async_engine("postgresql+psycopg://", async_creator=connect, poolclass=sqlalchemy.NullPool)
+
+    async def fill():
+        database = PGEngine.from_engine(engine)
+        columns = [Column("session_id", "text")]
+        await database.ainit_vectorstore_table("notes", 384, schema_name=other[0], metadata_columns=columns)
+        store = await PGVectorStore.create(
+            database, LocalEmbeddings(), "notes", schema_name=other[0], metadata_columns=["session_id"]
+        )
+        await store.aadd_texts(["Hello"], [{"session_id": "c", "role": "assistant", "mood": "glad"}])
+
+    asyncio.run(fill())
+    import_table(memory, other[1], "notes", wait=False)
+
+    [message] = memory.get("c")
+    assert (message.type, message.content, message.additional_kwargs["metadata"]) == ("ai", "Hello", {"mood": "glad"})

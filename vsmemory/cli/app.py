@@ -44,7 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         given = sys.argv[1:] if arguments is None else arguments
         status = app(given or ["--help"], "vsmemory", standalone_mode=False) or 0
-    except VSMemoryError as error:
+    except (VSMemoryError, OSError) as error:
         tell(f"Error: {error}")
         return 1
     except typer.Abort:

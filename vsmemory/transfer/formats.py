@@ -44,7 +44,7 @@ def _read(record: Any, export: Export | None, log: Log) -> Iterator[Entry]:
         yield from read_chatgpt(record)
     elif "chat_messages" in record:
         yield from read_claude(record)
-    elif record.keys() & LIST_KEYS:
+    elif record.keys() & LIST_KEYS and "role" not in record:
         yield from read_chat(record)
     elif record.keys() & ROLE_KEYS:
         yield log.read(record)

@@ -136,7 +136,7 @@ class Loader:
 
 def _whole(id: Any) -> Any:
     """pandas writes the id 12 as 12.0."""
-    return int(id) if isinstance(id, float | Decimal) and abs(id) < 2**53 and id == int(id) else id
+    return int(id) if isinstance(id, float | Decimal) and abs(float(id)) < 2**53 and id == int(id) else id
 
 
 def _with_floats(metadata: Any) -> Any:
