@@ -74,7 +74,7 @@ class Site:
     def set_favourite(self, request: Request) -> Response:
         place, asked = Place.of(request), request.query_params
         Shelf(self._memory, place).set_favourite(asked.get("node", ""), "on" in asked)
-        return _back_to(place, focus=asked["node"])
+        return _back_to(place, starred=asked["node"])
 
     def delete(self, request: Request) -> Response:
         place, node_id = Place.of(request), request.query_params.get("node", "")

@@ -38,7 +38,7 @@ class Place(BaseModel):
     conversation: str | None = None
     q: str = ""
     mode: Mode = "hybrid"
-    page: int = Field(1, ge=1, le=1_000_000)
+    page: int = Field(default=1, ge=1, le=1_000_000)
     preview: str | None = None  # a message's node id
 
     @classmethod

@@ -14,6 +14,7 @@ from vsmemory.web.app import create_app
 from vsmemory.web.place import Place
 
 _LOOPBACK = "127.0.0.1"
+_LONGEST_REQUEST = 2**21  # bytes; a pasted message travels in the address
 
 
 def serve(
@@ -43,11 +44,16 @@ class PageServer:
         memory.migrate()
         self._socket = _listen(port)
         self.address = f"http://{_LOOPBACK}:{self._socket.getsockname()[1]}{start.url()}"
-        app = create_app(memory, start.token)
-        # An access log would hold the token and the queries.
-        self._server = uvicorn.Server(
-            uvicorn.Config(app, access_log=False, log_config=None, ws="none", timeout_graceful_shutdown=2)
+        config = uvicorn.Config(
+            create_app(memory, start.token),
+            access_log=False,  # it would hold the token and the queries
+            log_config=None,
+            http="h11",
+            h11_max_incomplete_event_size=_LONGEST_REQUEST,
+            ws="none",
+            timeout_graceful_shutdown=2,
         )
+        self._server = uvicorn.Server(config)
 
     def run(self) -> None:
         with self._socket:
