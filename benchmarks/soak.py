@@ -179,7 +179,7 @@ def audit(plan: Plan, killed: Counter[str], exit_codes: list[int | None]) -> lis
     users = [user for worker in range(plan.processes) for user in plan.users(worker)]
     with VectorStoreRetrieverMemory(data_dir=plan.data_dir) as memory:
         memory.flush(plan.time_limit)
-        stored = {user: [message.text for message in memory.get(CONVERSATION, user_id=user)] for user in users}
+        stored = {user: [str(message.text) for message in memory.get(CONVERSATION, user_id=user)] for user in users}
         status = memory.status()
 
     copies = Counter(text for texts in stored.values() for text in texts)

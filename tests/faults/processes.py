@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+import traceback
 from contextlib import contextmanager
 from textwrap import dedent
 
@@ -46,8 +47,14 @@ def wait_for_line(process):
     return line.strip()
 
 
-def eventually(condition, patience=PATIENCE / 2):
+def eventually(condition, patience=PATIENCE / 2, pause=0.05):
     give_up = time.monotonic() + patience
     while not condition():
         assert time.monotonic() < give_up, "it never happened"
-        time.sleep(0.05)
+        time.sleep(pause)
+
+
+def threads_in(function):
+    """Count this process's threads that are inside a function of this name."""
+    stacks = [traceback.extract_stack(frame) for frame in sys._current_frames().values()]
+    return sum(any(call.name == function for call in stack) for stack in stacks)

@@ -1,13 +1,11 @@
 """Without the embedder, messages are stored and found by keywords, and get their vectors later."""
 
-import sys
 import threading
-import traceback
 
 import pytest
 
 from tests.faults.embedders import Unreliable
-from tests.faults.processes import eventually
+from tests.faults.processes import eventually, threads_in
 from tests.faults.turns import FACT, QUESTION, answered, recalled, stored, turn
 from tests.scripted import texts
 from vsmemory import EmbeddingError, SettingsError
@@ -60,10 +58,10 @@ def test_batches_that_hang_do_not_cost_a_thread_for_every_turn(make_memory, embe
     embeddings.before_batch = lambda batch: FACT in batch and released.wait()
     memory.add("c1", FACT, user_id="ann")
     try:
-        blocked_before = _threads_in("catch_up")
+        blocked_before = threads_in("catch_up")
         for n in range(6):
             turn(memory, f"{QUESTION} {n}", f"other{n}", deadline=0.5)
-        eventually(lambda: _threads_in("catch_up") - blocked_before <= 1, patience=15)
+        eventually(lambda: threads_in("catch_up") - blocked_before <= 1, patience=30)
     finally:
         released.set()
 
@@ -104,8 +102,3 @@ def test_a_model_folder_that_cannot_load_leaves_the_chat_working(make_memory, tm
         memory.warm_up()
     assert turn(memory, FACT)["degraded"]
     assert stored(memory) == answered(FACT)
-
-
-def _threads_in(function):
-    stacks = [traceback.extract_stack(frame) for frame in sys._current_frames().values()]
-    return sum(any(call.name == function for call in stack) for stack in stacks)

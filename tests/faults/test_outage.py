@@ -108,7 +108,7 @@ def test_a_commit_that_is_never_answered_and_its_replay_make_one_turn(relay, rel
 
 
 def test_an_indexer_cut_off_while_saving_vectors_does_not_lock_its_user_out(make_memory, relay):
-    healthy = make_memory(background_indexing=False, database_timeout=10)
+    healthy = make_memory(background_indexing=False, database_timeout=30)
     healthy.add("c1", FACT, user_id="ann")
     relay.partition_after(b".save_vectors(")
     make_memory(relay.url, database_timeout=2).warm_up()

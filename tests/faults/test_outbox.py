@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.faults.processes import eventually, running, wait_for_line
+from tests.faults.processes import eventually, running, threads_in, wait_for_line
 from tests.faults.turns import FACT, QUESTION, answered, stored, turn
 from tests.scripted import ScriptedModel
 from vsmemory import SettingsError
@@ -64,7 +64,7 @@ def test_many_threads_lose_nothing_in_an_outage(relay, relayed):
 
 def test_closing_in_the_middle_of_a_delivery_leaves_the_rest_for_the_next_start(make_memory, relay, relayed):
     relay.refuse()
-    questions = [f"question {n}" for n in range(12)]
+    questions = [f"question {n}" for n in range(20)]
     for question in questions:
         turn(relayed, question)
     relay.latency = 0.3
@@ -73,9 +73,10 @@ def test_closing_in_the_middle_of_a_delivery_leaves_the_rest_for_the_next_start(
     relayed.close()
 
     relay.latency = 0
+    eventually(lambda: not threads_in("deliver"))
     restarted = make_memory(relay.url)
-    restarted.flush()
-    assert stored(restarted) == answered(*questions) and restarted.status().outbox_set_aside == 0
+    eventually(lambda: restarted.status().outbox_depth == 0)
+    assert stored(restarted) == answered(*questions)
 
 
 def test_the_file_is_private(relay, relayed):

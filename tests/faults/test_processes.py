@@ -94,6 +94,22 @@ def test_an_object_used_before_a_fork_works_in_parent_and_child(place):
     assert counts == {"before": 2, "child": 2, "parent": 4}
 
 
+def test_a_child_exits_cleanly_though_its_parent_has_loaded_the_model():
+    script = """
+        import signal
+        from vsmemory import LocalEmbeddings
+
+        embeddings = LocalEmbeddings()
+        embeddings.embed_query("parent")
+        if child := os.fork():
+            print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+        else:
+            embeddings.embed_query("child")
+            signal.alarm(15)
+    """
+    assert run(script) == "0"
+
+
 def test_a_child_forked_while_the_parent_is_starting_up_works(make_memory, environment):
     script = """
         import signal

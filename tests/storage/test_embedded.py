@@ -67,11 +67,11 @@ def test_a_server_killed_again_while_it_recovers_does_not_fail_the_chat(folder):
     with VectorStoreRetrieverMemory(data_dir=folder, background_indexing=False) as memory, ThreadPoolExecutor() as pool:
         memory.warm_up()
         turn(memory, FACT)
-        [first, *_] = server_processes(folder)
+        first = server_processes(folder)[0]
         kill_server(folder)
         chatting = pool.submit(turn, memory, "hello")
-        while not chatting.done() and not (server_processes(folder)[:1] not in ([], [first]) and kill_server(folder)):
-            pass
+        eventually(lambda: server_processes(folder)[:1] not in ([], [first]), pause=0.001)
+        assert kill_server(folder)
         chatting.result()
         eventually(lambda: (status := memory.status()).error is None and not status.outbox_depth)
         assert stored(memory) == answered(FACT, "hello")
