@@ -1,6 +1,10 @@
 import io
 import json
 import os
+import signal
+import subprocess
+import sys
+import time
 from typing import NamedTuple
 
 import pytest
@@ -49,3 +53,23 @@ def memory(make_memory, environment, monkeypatch):
 def as_terminal(run, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
+
+
+@pytest.fixture
+def interrupt(memory):
+    """Run a command as a process, press Ctrl-C once it is under way, and check that it ends cleanly."""
+
+    def interrupt(command, once):
+        with subprocess.Popen(
+            [sys.executable, "-m", "vsmemory.cli", *command],
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it as ignored
+        ) as process:
+            while process.poll() is None and not once():
+                time.sleep(0.02)
+            process.send_signal(signal.SIGINT)
+            err = process.communicate(timeout=60)[1]
+        assert (process.returncode, err) == (130, "Interrupted. Run the same command again to go on.\n")
+
+    return interrupt

@@ -1,8 +1,3 @@
-import signal
-import subprocess
-import sys
-import time
-
 from tests.transfer.samples import chatgpt, openai, texts, write
 
 
@@ -38,20 +33,10 @@ def test_a_terminal_gets_progress_bars(run, memory, as_terminal, tmp_path):
     assert "Importing" in err and "Indexing" in err and "100%" in err
 
 
-def test_after_ctrl_c_the_same_command_finishes_the_import(run, memory, tmp_path):
+def test_after_ctrl_c_the_same_command_finishes_the_import(run, interrupt, memory, tmp_path):
     said = [f"Note {number}" for number in range(3000)]
     command = ["import", str(write(tmp_path / "log.jsonl", openai(*said))), "--conversation", "c"]
-    with subprocess.Popen(
-        [sys.executable, "-m", "vsmemory.cli", *command],
-        stderr=subprocess.PIPE,
-        text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits it as ignored
-    ) as process:
-        while process.poll() is None and not memory.around("c"):
-            time.sleep(0.02)
-        process.send_signal(signal.SIGINT)
-        err = process.communicate(timeout=60)[1]
-    assert (process.returncode, err) == (130, "Interrupted. Run the same command again to go on.\n")
+    interrupt(command, once=lambda: memory.around("c"))
 
     assert run(*command, "--no-wait", "--json").json["unchanged"] > 0
     assert texts(memory, "c") == said

@@ -38,3 +38,12 @@ def test_reindex_replaces_the_vectors_of_another_model(run, memory, make_memory)
 def test_distribute_needs_citus(run, memory):
     status, out, err = run("distribute")
     assert (status, out) == (0, "The tables are distributed.\n") if ON_CITUS else status == 1 and "Citus" in err
+
+
+def test_ctrl_c_ends_reindexing_cleanly_and_keeps_the_vectors_made(interrupt, memory):
+    memory.add("long", [f"Note {number} is about the weather on the coast. " * 8 for number in range(500)])
+    before = memory.pending_vectors()
+
+    interrupt(["reindex"], once=lambda: memory.pending_vectors() < before - 32)
+
+    assert 0 < memory.pending_vectors() < before
