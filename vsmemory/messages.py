@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, time, tzinfo
+from datetime import MAXYEAR, MINYEAR, UTC, date, datetime, time, tzinfo
 from typing import Any, Literal
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, convert_to_messages
@@ -58,12 +58,16 @@ def convert(messages: Messages) -> list[BaseMessage]:
     )
     items: Any = [messages] if is_one else messages
     try:
-        return convert_to_messages(items)
+        return convert_to_messages(map(_with_text_id, items))
     except (ValueError, TypeError, KeyError, NotImplementedError):
         raise InvalidInputError(  # LangChain's own error quotes the message
             "A message must be a LangChain message, a str, a (role, content) pair, or a dict with a known "
             "role and content."
         ) from None
+
+
+def _with_text_id(item: Any) -> Any:
+    return {**item, "id": str(item["id"])} if isinstance(item, Mapping) and isinstance(item.get("id"), UUID) else item
 
 
 def role_of(message: BaseMessage) -> Role | None:
@@ -115,7 +119,7 @@ def parse_time(value: object, zone: tzinfo) -> datetime:
         value = datetime.combine(value, time())
     try:
         moment = datetime.fromisoformat(value.strip().upper()) if isinstance(value, str) else value
-        if isinstance(moment, datetime):
+        if isinstance(moment, datetime) and MINYEAR < moment.year < MAXYEAR:  # it must exist in every time zone
             return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC)
     except (ValueError, OverflowError):
         pass
@@ -150,8 +154,10 @@ def parse_metadata(value: object) -> dict[str, Any]:
 def _storable(value: Any, depth: int) -> Any:
     if isinstance(value, str):
         return clean(value)
-    if not isinstance(value, Mapping | list | tuple):
-        return to_jsonable_python(value)
+    if isinstance(value, int | float | None):
+        return value
+    if not isinstance(value, Mapping | list | tuple | set | frozenset):
+        return _storable(to_jsonable_python(value), depth)
     if depth > limits.METADATA_DEPTH:
         raise LimitError(f"metadata is nested more deeply than the limit of {limits.METADATA_DEPTH} levels.")
     if isinstance(value, Mapping):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from vsmemory.errors import RetrievalError
+from vsmemory.text.cleaning import clean
 
 
 class RelationType(StrEnum):
@@ -31,10 +32,12 @@ class Node(NamedTuple):
 
     @classmethod
     def parse(cls, node_id: str) -> "Node":
-        kind, *parts = str(node_id).split(":")
-        if {"user": 0, "conversation": 1, "turn": 2, "message": 2}.get(kind) != len(parts):
+        kind, *parts = map(unquote, str(node_id).split(":"))
+        if {"user": 0, "conversation": 1, "turn": 2, "message": 2}.get(kind) != len(parts) or any(
+            clean(part) != part for part in parts
+        ):
             raise RetrievalError("That is no node id. Take one from a search result, or make one with node_id().")
-        return cls(kind, *map(unquote, parts))
+        return cls(kind, *parts)
 
     @property
     def id(self) -> str:

@@ -24,6 +24,14 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
 
 
+def fork_safe_lock() -> threading.Lock:
+    """Return a module's lock that a fork waits for, so that no child inherits work that is half done."""
+    lock = threading.Lock()
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+    return lock
+
+
 def spawn(work: Callable[[], T]) -> Future[T]:
     """Start work at once on a reused daemon thread, so that the caller can stop waiting for it."""
     try:

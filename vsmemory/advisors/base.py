@@ -19,6 +19,7 @@ class Advisor:
     """Hooks around a chat call. Override either or both. In a chain, a lower `order` is further out."""
 
     order: int = 0
+    supplies_history = False  # then no other advisor of its chain adds a recent window
 
     def before(self, request: ChatRequest) -> ChatRequest:
         return request
@@ -56,9 +57,12 @@ class AdvisorChain(Advisor):
     def __init__(self, advisors: Iterable[Advisor]) -> None:
         self.advisors = sorted(advisors, key=lambda advisor: advisor.order)
         self.order = self.advisors[0].order if self.advisors else 0
+        self.supplies_history = any(advisor.supplies_history for advisor in self.advisors)
 
     def before(self, request: ChatRequest) -> ChatRequest:
         request.reopen()
+        if self.supplies_history and request.history is None:
+            request.history = []
         for advisor in self.advisors:
             request = advisor.before(request)
         return request

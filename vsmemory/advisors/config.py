@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from vsmemory.advisors.base import Advisor, AdvisorChain
 from vsmemory.advisors.rag import RagAnswerAdvisor
+from vsmemory.advisors.settings import MemoryAdvisorSettings, RagAdvisorSettings, SummaryAdvisorSettings
 from vsmemory.advisors.summary import ConversationSummaryMemoryAdvisor
 from vsmemory.advisors.vector import VectorStoreRetrieverMemoryAdvisor
 from vsmemory.errors import SettingsError, list_faults
@@ -65,13 +66,15 @@ def build_chain(
 
     def build(kind: AdvisorType, settings: dict[str, Any]) -> Advisor:
         if kind is AdvisorType.VECTOR_STORE_RETRIEVER_MEMORY:
-            return VectorStoreRetrieverMemoryAdvisor(shared, **settings)
+            return VectorStoreRetrieverMemoryAdvisor(shared, **dict(MemoryAdvisorSettings.of(settings)))
         if kind is AdvisorType.RAG_ANSWER:
-            return RagAnswerAdvisor(knowledge, memory=shared, **settings)
+            return RagAnswerAdvisor(knowledge, memory=shared, **dict(RagAdvisorSettings.of(settings)))
         if llm is None:
             raise SettingsError(f"{kind} needs a chat model: pass llm= to build_chain.")
         folding = {key: settings.pop(key) for key in SummarySettings.model_fields if key in settings}
-        return ConversationSummaryMemoryAdvisor(ConversationSummaryMemory(shared, llm, **folding), **settings)
+        return ConversationSummaryMemoryAdvisor(
+            ConversationSummaryMemory(shared, llm, **folding), **dict(SummaryAdvisorSettings.of(settings))
+        )
 
     return AdvisorChain(build(entry.type, dict(entry.model_extra or {})) for entry in chain.advisors)
 

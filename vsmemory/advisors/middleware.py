@@ -14,6 +14,8 @@ from langgraph.runtime import Runtime
 from vsmemory.advisors.base import Advisor
 from vsmemory.advisors.request import ChatRequest
 from vsmemory.advisors.wrapped import with_report
+from vsmemory.messages import text_of
+from vsmemory.scope import hashed
 from vsmemory.twins import in_thread
 
 _FIELDS = ("conversation_id", "user_id", "turn_id", "user_text", "recall", "save", "metadata")
@@ -37,18 +39,24 @@ class AdvisorMiddleware(AgentMiddleware[TurnState, Any]):
         return f"vsmemory-{type(self._advisor).__name__}"
 
     def before_agent(self, state: TurnState, runtime: Runtime[Any]) -> dict[str, Any]:
+        earlier = state.get("vsmemory_turn", {})
         context, ids = runtime.context, ("conversation_id", "user_id")
         sources = (
-            {"user_id": state.get("vsmemory_turn", {}).get("user_id")},
+            {"user_id": earlier.get("user_id")},
             {key: context.get(key) if isinstance(context, Mapping) else getattr(context, key, None) for key in ids},
             get_config().get("configurable", {}),
         )
         fields = {key: value for source in sources for key, value in source.items() if value is not None}
         request = ChatRequest.from_config(state["messages"], fields)
         turn = {key: getattr(request, key) for key in _FIELDS}
-        return {
-            "vsmemory_turn": turn | {"begun_at": request.begun_at.isoformat(), "wants_history": request.wants_history}
-        }
+        turn |= {"begun_at": request.begun_at.isoformat(), "wants_history": request.wants_history}
+        if request.user_message and "user_text" not in fields:
+            turn["message_id"] = request.user_message.id
+            was_answered = (
+                earlier.get("message_id") == turn["message_id"] and state["messages"][-1] is not request.user_message
+            )
+            turn["user_text"] = "" if was_answered else turn["user_text"]  # the agent goes on with nothing new said
+        return {"vsmemory_turn": turn}
 
     async def abefore_agent(self, state: TurnState, runtime: Runtime[Any]) -> dict[str, Any]:
         return self.before_agent(state, runtime)
@@ -69,9 +77,11 @@ class AdvisorMiddleware(AgentMiddleware[TurnState, Any]):
         return await in_thread(lambda: self._after(chat, response))
 
     def after_agent(self, state: TurnState, runtime: Runtime[Any]) -> None:
-        """Store an ending that no model call gave: a tool that returns directly, or another middleware's reply."""
+        """Store an ending that no model call gave: a tool's direct return, or a reply that middleware rewrote."""
         last = state["messages"][-1] if state["messages"] else None
-        is_unseen_reply = isinstance(last, AIMessage) and "vsmemory" not in last.response_metadata
+        is_unseen_reply = isinstance(last, AIMessage) and last.response_metadata.get("vsmemory", {}).get(
+            "reply"
+        ) != _digest(last)
         is_direct_result = isinstance(last, ToolMessage) and state.get("structured_response") is None
         if last and (is_unseen_reply or is_direct_result):
             self._advisor.after(_resumed(state, state["messages"]), "" if is_direct_result else last)
@@ -93,11 +103,27 @@ class AdvisorMiddleware(AgentMiddleware[TurnState, Any]):
             reply = self._advisor.after(chat, reply)
         else:
             self._advisor.after(chat, response.structured_response)
-        return replace(response, result=[with_report(reply, chat) if isinstance(reply, AIMessage) else reply, *rest])
+        if isinstance(reply, AIMessage):
+            # Checkpoints keep the reply, and deleting a message can't reach them: so ids only, and no recalled text.
+            recalled = [
+                {"id": result.document.id, "node_id": result.node_id, "score": result.score}
+                for result in chat.report.recalled
+            ]
+            reply = with_report(reply, chat.report.to_dict() | {"recalled": recalled, "reply": _digest(reply)})
+        return replace(response, result=[reply, *rest])
+
+
+def _digest(reply: AIMessage) -> str:
+    return hashed(text_of(reply)).hex
 
 
 def _resumed(state: Mapping[str, Any], messages: Sequence[BaseMessage]) -> ChatRequest:
     turn = state["vsmemory_turn"]
-    request = ChatRequest(list(messages), **{key: turn[key] for key in _FIELDS})
+    # Other middleware may have redacted the user's message since the turn began, or summarised it away.
+    fields = {key: turn[key] for key in _FIELDS}
+    for message in messages:
+        if fields["user_text"] and message.id and message.id == turn.get("message_id"):
+            fields["user_text"] = text_of(message)
+    request = ChatRequest(list(messages), **fields)
     request.begun_at, request.wants_history = datetime.fromisoformat(turn["begun_at"]), turn["wants_history"]
     return request

@@ -44,6 +44,8 @@ class RagAnswerAdvisor(FallingBackAdvisor[RagAdvisorSettings]):
         super().__init__(RagAdvisorSettings.of(settings), on_turn)
         if (knowledge is None) == (self.settings.table_name is None):
             raise SettingsError("RagAnswerAdvisor needs either a vector store or retriever, or table_name.")
+        if self.settings.filter and knowledge is not None and not hasattr(knowledge, "similarity_search"):
+            raise SettingsError("filter applies to a vector store. Give a retriever its filter when you make it.")
         self._given = knowledge
         self._memory = memory or (VectorStoreRetrieverMemory() if knowledge is None else None)
         self._source = PerProcess(lambda: _Source(self._open, self._search))
@@ -76,11 +78,11 @@ class RagAnswerAdvisor(FallingBackAdvisor[RagAdvisorSettings]):
         from vsmemory.integrations.postgres import open_table
 
         assert self._memory is not None
-        runtime, settings = self._memory.runtime(), self.settings
-        runtime.model.embedder.probe()
+        memory, settings = self._memory, self.settings
+        memory.runtime().model.embedder.probe()  # loads the model
         return open_table(
-            runtime.database.address(),
-            runtime.model.embedder.embeddings,
+            memory.pg_engine(),
+            memory.embeddings,
             settings.schema_name,
             str(settings.table_name),
             settings.metadata_columns,

@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from itertools import takewhile
 from typing import TypeVar
 
@@ -54,7 +56,8 @@ class RememberingAdvisor(FallingBackAdvisor[S]):
         began, database, model = runtime.start_up()
         if runtime.store_breaker.cause:
             return deadline
-        if not wait_until(deadline if runtime.settings.database_url else began + START_UP_SECONDS, database):
+        patience = deadline if runtime.settings.database_url else began + START_UP_SECONDS
+        if not (runtime.database.started or wait_until(patience, database)):
             return deadline
         if with_model:
             wait_until(began + START_UP_SECONDS, model)
@@ -64,11 +67,17 @@ class RememberingAdvisor(FallingBackAdvisor[S]):
         late = UnavailableError(f"The database didn't answer within the deadline of {self.settings.deadline:g} s.")
         return attempt(work, deadline, self._memory.runtime().store_breaker, late)
 
-    def _earlier(self, request: ChatRequest, scope: Scope, stored: list[Message], most: int) -> list[Message]:
+    def _earlier(
+        self, request: ChatRequest, scope: Scope, stored: list[Message], most: int, deadline: float
+    ) -> list[Message]:
         """Return the messages before this turn: those stored, then those that wait in the outbox."""
         messages = {message.id: message for message in stored}
         with self._falling_back(request, "The recent messages in the outbox can't be read."):
-            for write in self._memory.runtime().outbox.backlog(scope, most):
+            runtime = self._memory.runtime()
+            if (backlog := runtime.outbox.backlog(scope, most)) and not runtime.store_breaker.cause:
+                with suppress(StorageError):  # another host may have deleted them since
+                    backlog = self._from_store(partial(runtime.messages.undeleted, scope, backlog), deadline)
+            for write in backlog:
                 messages |= {message.id: message for message in write.messages}
         replaced = {request.message_id("user"), request.message_id("assistant")}
         return list(takewhile(lambda message: message.id not in replaced, messages.values()))
@@ -97,9 +106,7 @@ class RememberingAdvisor(FallingBackAdvisor[S]):
     def _save(self, request: ChatRequest, write: Write) -> None:
         runtime, ids = self._memory.runtime(), [message.id for message in write.messages]
         try:
-            if self._has_backlog(write.scope):
-                raise UnavailableError("Earlier turns of this conversation still wait in the outbox.")
-            saved = self._from_store(lambda: runtime.writer.save(write), self._deadline())
+            saved = self._from_store(lambda: runtime.writer.save_in_order(write), self._deadline())
             request.report.saved = [] if saved.dropped else ids
             return
         except SettingsError:
@@ -114,9 +121,3 @@ class RememberingAdvisor(FallingBackAdvisor[S]):
         else:
             request.report.queued = ids
             runtime.delivery.wake()
-
-    def _has_backlog(self, scope: Scope) -> bool:
-        try:
-            return bool(self._memory.runtime().outbox.backlog(scope, 1))
-        except StorageError:  # a broken outbox mustn't keep turns from a healthy store
-            return False

@@ -97,7 +97,7 @@ class ChatRequest:
         """The prompt: the caller's messages with the advisors' history and context, nothing twice."""
         return render(self.original, self.history or [], self.blocks.values())
 
-    def to_openai(self) -> list[dict[str, Any]]:
+    def to_openai(self) -> list[Any]:
         """Return the prompt as plain dicts."""
         return convert_to_openai_messages(self.messages)
 

@@ -23,6 +23,8 @@ _MOMENT = 0.05  # seconds that a turn waits for a summary in the making
 class ConversationSummaryMemoryAdvisor(RememberingAdvisor[SummaryAdvisorSettings]):
     """Summaries are written after the reply, in the background, so that no turn waits for a second model call."""
 
+    supplies_history = True
+
     def __init__(self, memory: ConversationSummaryMemory, *, on_turn: OnTurn | None = None, **settings: Any) -> None:
         super().__init__(memory.store, SummaryAdvisorSettings.of(settings), on_turn)
         self.memory = memory
@@ -41,7 +43,7 @@ class ConversationSummaryMemoryAdvisor(RememberingAdvisor[SummaryAdvisorSettings
             request.blocks["summary"] = Block(settings.template, [Item("", state.summary.text)], settings.position)
         if request.wants_history:
             stored = sorted(state.messages if state else [], key=lambda message: message.timestamp)
-            earlier = self._earlier(request, scope, stored, self.memory.settings.max_messages)
+            earlier = self._earlier(request, scope, stored, self.memory.settings.max_messages, deadline)
             request.history = window(earlier, len(earlier), settings.window_tokens)
         return request
 

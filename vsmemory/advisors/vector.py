@@ -60,7 +60,7 @@ class VectorStoreRetrieverMemoryAdvisor(RememberingAdvisor[MemoryAdvisorSettings
             # Two more, in case the last turn is the one being replaced.
             reading = self._from_store(lambda: searcher.read(scope, self._options, most and most + 2), deadline)
         if most:
-            earlier = self._earlier(request, scope, reading.recent if reading else [], most)
+            earlier = self._earlier(request, scope, reading.recent if reading else [], most, deadline)
             request.history = window(earlier, most, settings.window_tokens)
         if reading and request.user_text.strip():
             with self._falling_back(request, "The chat goes on without memories."):

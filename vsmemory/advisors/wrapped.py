@@ -60,14 +60,12 @@ class _Turn:
             self.finish(joined(self._chunks))
 
     def _with_report(self, output: Any) -> Any:
-        return with_report(output, self._request) if isinstance(output, AIMessage) else output
+        return with_report(output, self._request.report.to_dict()) if isinstance(output, AIMessage) else output
 
 
-def with_report(reply: AIMessage, request: ChatRequest) -> AIMessage:
+def with_report(reply: AIMessage, report: dict[str, Any]) -> AIMessage:
     """Return a copy, because a model's cache may hand the same reply to another user."""
-    return reply.model_copy(
-        update={"response_metadata": reply.response_metadata | {"vsmemory": request.report.to_dict()}}
-    )
+    return reply.model_copy(update={"response_metadata": reply.response_metadata | {"vsmemory": report}})
 
 
 class AdvisedRunnable(Runnable[Any, Any]):
@@ -150,7 +148,13 @@ class AdvisedRunnable(Runnable[Any, Any]):
         return AdvisedRunnable(self.advisor, model, self._calls, self._config)
 
     def _merged(self, config: RunnableConfig | None) -> RunnableConfig:
-        return merge_configs(self._config, config) if self._config else ensure_config(config)
+        given = ensure_config(config)
+        if not self._config:
+            return given
+        # merge_configs would let a bound `configurable` hide the one inherited from the surrounding Runnable.
+        layers = (given, self._config, config or {})
+        configurable = {key: value for layer in layers for key, value in layer.get("configurable", {}).items()}
+        return RunnableConfig(**merge_configs(self._config, config) | {"configurable": configurable})
 
     def _begin(self, given: Any, config: RunnableConfig) -> _Turn:
         return _Turn(self.advisor, self._calls, given, config)

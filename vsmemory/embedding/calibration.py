@@ -13,7 +13,10 @@ RELATED = 0.7
 _SPREADS = 2.6  # how many standard deviations above unrelated pairs the border lies
 
 
-def find_borders(embedder: Embedder) -> dict[str, float]:
+Borders = dict[str, dict[str, float]]  # by language: the `cosine`, and the `spread` of unrelated cosines
+
+
+def find_borders(embedder: Embedder) -> Borders:
     """Return, by language, the cosine that questions seldom reach with statements on other topics."""
     if is_default_model(embedder.name):
         return dict(default_model_facts()["borders"])
@@ -22,10 +25,13 @@ def find_borders(embedder: Embedder) -> dict[str, float]:
         questions = np.stack([embedder.query(question).vector for question, _ in pairs])
         statements = np.stack([encoding.vector for encoding in embedder.documents([text for _, text in pairs])])
         unrelated = (questions @ statements.T)[~np.eye(len(pairs), dtype=bool)]
-        borders[language] = min(float(unrelated.mean() + _SPREADS * unrelated.std()), 0.99)
+        borders[language] = {
+            "cosine": float(unrelated.mean() + _SPREADS * unrelated.std()),
+            "spread": float(unrelated.std()),
+        }
     return borders
 
 
-def calibrated(cosines: Floats, border: float) -> Floats:
-    far = max(border - (1 - border), -0.99)
-    return np.interp(cosines, [-1, far, border, 1], [0, 0.1, RELATED, 1]).astype(np.float32)
+def calibrated(cosines: Floats, border: dict[str, float]) -> Floats:
+    middle = min(border["cosine"], 0.99)
+    return np.interp(cosines, [-1, max(2 * middle - 1, -0.99), middle, 1], [0, 0.1, RELATED, 1]).astype(np.float32)

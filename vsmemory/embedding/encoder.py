@@ -1,16 +1,23 @@
 """Run the converted default model."""
 
+import ctypes
 import json
+import os
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import tiktoken
 from numpy.typing import NDArray
 
 from vsmemory.embedding.files import MAX_TOKENS
 from vsmemory.threads import CORES
+
+# ONNX Runtime reads this on import. Its telemetry reports to its makers, from a thread that also breaks fork.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+import onnxruntime
+
+_MOST_CHARACTERS = 8 * MAX_TOKENS
 
 
 class Encoder:
@@ -24,9 +31,11 @@ class Encoder:
         self._wide = _load_session(folder, threads=min(CORES, 4))
         self._narrow = _load_session(folder, threads=1)
         self._running: list[None] = []
+        # Never freed: in a forked child, that would wait for threads that only the parent has.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._wide))
 
     def tokenize(self, text: str) -> list[int]:
-        pieces = [piece for piece in self._tokenizer.encode_ordinary(text) if piece < self._known]
+        pieces = [piece for piece in self._tokenizer.encode_ordinary(text[:_MOST_CHARACTERS]) if piece < self._known]
         return [self._config["cls_token_id"], *pieces[: MAX_TOKENS - 2], self._config["sep_token_id"]]
 
     def encode(self, text: str, *, urgent: bool) -> NDArray[np.float32]:

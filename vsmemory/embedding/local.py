@@ -14,7 +14,7 @@ from vsmemory.embedding.files import prepare
 from vsmemory.errors import EmbeddingError, InvalidInputError
 from vsmemory.settings import DEFAULT_MODEL
 from vsmemory.text.cleaning import clean
-from vsmemory.threads import CORES, PerProcess, spawn
+from vsmemory.threads import CORES, PerProcess, fork_safe_lock, spawn
 
 if TYPE_CHECKING:
     from vsmemory.embedding.encoder import Encoder
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Floats = NDArray[np.floating[Any]]
 
 _encoders: dict[str, PerProcess["Encoder"]] = {}  # by name, shared by all memories
+_loading = fork_safe_lock()
 
 
 class Encoding(NamedTuple):
@@ -78,16 +79,21 @@ class LocalEmbeddings(Embeddings):
                 done[text] = encoding if with_tokens else Encoding(encoding.vector)
 
         helpers = [spawn(work) for _ in range(min(CORES, len(texts)) - 1)]
-        work()
-        for helper in wait(helpers).done:
+        try:
+            work()
+        finally:  # after Ctrl-C, no thread may still be in the model when the interpreter exits
+            list(todo)
+            wait(helpers)
+        for helper in helpers:
             helper.result()
         return [done[text] for text in texts]
 
 
 def _load(name: str) -> "Encoder":
     try:
-        from vsmemory.embedding.encoder import Encoder
+        with _loading:
+            from vsmemory.embedding.encoder import Encoder
 
-        return Encoder(prepare(name))
+            return Encoder(prepare(name))
     except Exception as error:
         raise not_loaded(name, error) from error

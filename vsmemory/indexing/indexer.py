@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 Progress = Callable[[int, int], object]  # passages done, and in all
 
 BATCH = 32
+_LONGEST_WAIT = 10  # seconds for this process's own batch, in case the embedder hangs
 _FIRST = UUID(int=0)
 
 
@@ -45,9 +46,12 @@ class Indexer:
     def catch_up(self, owner: UUID, limit: int) -> None:
         """Embed an owner's few pending passages now, without waiting for another process."""
         queue = self._store.queue(owner, self._model.get().number)
-        with self._lock(owner):
-            if batch := queue.pending(limit):
-                queue.save(self._embed(batch))
+        if (lock := self._lock(owner)).acquire(timeout=_LONGEST_WAIT):
+            try:
+                if batch := queue.pending(limit):
+                    queue.save(self._embed(batch))
+            finally:
+                lock.release()
 
     def pending(self) -> int:
         return self._store.count_unembedded()[0]

@@ -28,8 +28,8 @@ class ActiveModel:
 
     def confirm(self, *, replace: bool = False) -> StoredModel:
         """Ask the store. An empty one takes our model; so does any other, with `replace`."""
+        self._probe = probe = self._probe or self.embedder.probe()
         with self._lock:
-            self._probe = probe = self._probe or self.embedder.probe()
             model = self._store.active_model()
             if model is None or (replace and not _agree(model.probe, probe)):
                 number = model.number + 1 if model else 1
@@ -40,7 +40,8 @@ class ActiveModel:
                 self._confirmed = None
                 raise (ModelReplacedError if self._has_matched else ModelMismatchError)(
                     f"The store's vectors were made by {model.name}, and this is another model "
-                    f"({self.embedder.name}). Use that one, or call memory.reindex() to replace the vectors."
+                    f"({self.embedder.name}). Use that one, or "
+                    "replace the vectors with memory.reindex() or `vsmemory reindex`."
                 )
             self._confirmed, self._has_matched = model, True
             return model

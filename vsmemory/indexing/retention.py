@@ -1,5 +1,6 @@
 """Expire messages by age and by count, where the settings ask for it."""
 
+import threading
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -14,6 +15,7 @@ class Retention:
     def __init__(self, store: MessageStore, settings: Settings) -> None:
         self.enabled = bool(settings.retention_days or settings.max_messages_per_user)
         self._store = store
+        self._lock = threading.RLock()  # so that `prune` counts all that goes, not what the background left it
         self._settings = settings
         self._written: set[Scope] = set()
         # Only namespaces that this process uses: the others may belong to applications with other rules.
@@ -28,9 +30,10 @@ class Retention:
 
     def step(self) -> bool:
         """Prune the owners that have written, and every hour all the others."""
-        for scope in list(self._written):
-            self._written.discard(scope)
-            self._prune_owner(scope)
+        with self._lock:
+            for scope in list(self._written):
+                self._written.discard(scope)
+                self._prune_owner(scope)
         for namespace, due in list(self._next_sweep.items()):
             if due <= time.monotonic():
                 self.prune(namespace)
@@ -38,7 +41,8 @@ class Retention:
         return False
 
     def prune(self, namespace: str) -> int:
-        return sum(map(self._prune_owner, self._store.owners(namespace))) if self.enabled else 0
+        with self._lock:
+            return sum(map(self._prune_owner, self._store.owners(namespace))) if self.enabled else 0
 
     def _prune_owner(self, scope: Scope) -> int:
         days = self._settings.retention_days

@@ -1,16 +1,17 @@
 """Get writes into the store, at once or through the outbox, and take messages out again."""
 
 import logging
-import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 
-from vsmemory.errors import StorageError, UnavailableError, describe
+from vsmemory.errors import describe
 from vsmemory.indexing.analysis import analyse
 from vsmemory.messages import SUMMARY_ID, Message, Write
 from vsmemory.scope import Scope
+from vsmemory.storage.faults import RejectedError
 from vsmemory.storage.messages import MessageStore, Saved, Summary
-from vsmemory.storage.outbox import Outbox
+from vsmemory.storage.outbox import Outbox, OutboxError
 
 logger = logging.getLogger(__name__)
 
@@ -20,7 +21,6 @@ class Writer:
         self._store = store
         self._outbox = outbox
         self._on_write = on_write
-        self._delivering = threading.Lock()
 
     def save(self, write: Write) -> Saved:
         saved = self._store.save(write, [analyse(message) for message in write.messages])
@@ -34,24 +34,31 @@ class Writer:
         self._on_write(scope)
         return saved
 
-    def deliver(self) -> bool:
-        """Store the outbox's oldest writes, and return whether there were any.
+    def deliver(self, scope: Scope | None = None) -> bool:
+        """Store the oldest writes of the outbox, or of one conversation in it, and return whether there were any.
 
-        Several processes may do so at once: each goes in order, and a repeated write changes nothing.
+        Several threads and processes may do so at once: each goes in order, and a repeated write changes nothing.
         """
-        with self._delivering:
-            waiting = self._outbox.waiting(limit=50)
+        waiting, stored = self._outbox.waiting(scope, limit=50), []
+        try:
             for number, write in waiting:
                 try:
                     self.save(write)
-                except UnavailableError:
-                    raise
-                except StorageError as error:
+                    stored.append(number)
+                except RejectedError as error:
                     logger.error("A turn was set aside in %s. %s", self._outbox.path, describe(error))
                     self._outbox.set_aside(number, describe(error))
-                else:
-                    self._outbox.delivered(number)
+        finally:
+            if stored:
+                self._outbox.delivered(stored)
         return bool(waiting)
+
+    def save_in_order(self, write: Write) -> Saved:
+        """Commit a write after its conversation's backlog."""
+        with suppress(OutboxError):  # a broken outbox mustn't keep turns from a healthy store
+            while self.deliver(write.scope):
+                pass
+        return self.save(write)
 
     def remove(self, scope: Scope, ids: Sequence[str] | None = None) -> int:
         """Delete for good: neither this outbox nor a write that has begun elsewhere brings them back."""

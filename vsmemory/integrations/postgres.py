@@ -32,16 +32,17 @@ def database_url_of(store: Any) -> str:
     return make_conninfo("", **(parts | options))
 
 
-def open_table(
-    address: dict[str, str], embeddings: Embeddings, schema: str, table: str, columns: list[str]
-) -> PGVectorStore:
+def open_engine(address: dict[str, str]) -> PGEngine:
     connect_args = address | {"prepare_threshold": None}
-    engine = PGEngine.from_connection_string("postgresql+psycopg://", connect_args=connect_args, pool_pre_ping=True)
+    return PGEngine.from_connection_string("postgresql+psycopg://", connect_args=connect_args, pool_pre_ping=True)
+
+
+def open_table(engine: PGEngine, embeddings: Embeddings, schema: str, table: str, columns: list[str]) -> PGVectorStore:
     try:
         return PGVectorStore.create_sync(engine, embeddings, table, schema, metadata_columns=columns)
     except ValueError as error:
         raise SettingsError(f"{schema}.{table} is missing, or is no PGVectorStore table. {error}") from None
 
 
-def open_documents_view(address: dict[str, str], schema: str, embeddings: Embeddings) -> PGVectorStore:
-    return open_table(address, embeddings, schema, "documents", _DOCUMENT_COLUMNS)
+def open_documents_view(engine: PGEngine, embeddings: Embeddings, schema: str) -> PGVectorStore:
+    return open_table(engine, embeddings, schema, "documents", _DOCUMENT_COLUMNS)

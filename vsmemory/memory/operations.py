@@ -14,7 +14,8 @@ from vsmemory.threads import spawn
 from vsmemory.twins import in_thread, twin
 
 if TYPE_CHECKING:
-    from langchain_postgres import PGVectorStore
+    from langchain_core.embeddings import Embeddings
+    from langchain_postgres import PGEngine, PGVectorStore
 
     from vsmemory.indexing.indexer import Progress
 
@@ -106,11 +107,19 @@ class Operations:
         """Return a langchain-postgres store that reads every owner's messages, in every namespace."""
         from vsmemory.integrations.postgres import open_documents_view
 
-        runtime = self.runtime()
-        runtime.warm_up()
-        return open_documents_view(
-            runtime.database.address(), runtime.database.schema, runtime.model.embedder.embeddings
-        )
+        self.warm_up()
+        return open_documents_view(self.pg_engine(), self.embeddings, self.settings.schema_name)
+
+    def pg_engine(self) -> "PGEngine":
+        """Return a langchain-postgres engine on this memory's database, for tables of your own."""
+        from vsmemory.integrations.postgres import open_engine
+
+        self.migrate()
+        return open_engine(self.runtime().database.address())
+
+    @property
+    def embeddings(self) -> "Embeddings":
+        return self.runtime().model.embedder.embeddings
 
     def close(self) -> None:
         """Stop the background work and let go of the database, for this memory and all its views."""

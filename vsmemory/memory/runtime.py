@@ -55,7 +55,7 @@ class Runtime:
         self.searcher = Searcher(passages, self.cache, self.model, self.indexer, settings, reranker)
 
         self.store_breaker = Breaker("store", self.vectors.active_model)
-        self.model_breaker = Breaker("model", lambda: (self.model.get(), self.model.embedder.probe()))
+        self.model_breaker = Breaker("model", self._probe_model)
         self.delivery = Background("outbox", self.writer.deliver, _POLL_SECONDS, longest_pause=1)
         self._indexing = Background("indexer", self.indexer.step, _POLL_SECONDS, longest_pause=10)
         self._pruning = Background("retention", self.retention.step, SWEEP_SECONDS, longest_pause=60)
@@ -81,6 +81,7 @@ class Runtime:
 
     def flush(self, progress: Progress | None, stopped: threading.Event) -> None:
         self.database.start()
+        self.outbox.retry_set_aside()
         while not stopped.is_set() and self.writer.deliver():
             pass
         if self.retention.enabled:
@@ -99,6 +100,9 @@ class Runtime:
             wait(self._start_up[1:], _EXIT_SECONDS)
         self.cache.evict()
         self.database.close()
+
+    def _probe_model(self) -> None:
+        spawn(lambda: (self.model.get(), self.model.embedder.probe())).result(_POLL_SECONDS)  # one call may hang
 
     def _resume(self) -> None:
         """Take up what earlier processes left unfinished."""

@@ -1,6 +1,6 @@
 """The memory that recalls by relevance."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from datetime import UTC, datetime
 from functools import partial
@@ -11,15 +11,16 @@ from langchain_core.messages import BaseMessage
 from vsmemory.errors import InvalidInputError
 from vsmemory.memory.handle import Handle
 from vsmemory.memory.operations import Operations
-from vsmemory.messages import Messages, Write, parse_messages
+from vsmemory.messages import Messages, Write, parse_messages, parse_tags
 from vsmemory.retrieval.options import SearchArguments, SearchOptions
 from vsmemory.scope import Id, Scope, parse_id
 from vsmemory.settings import Settings
 from vsmemory.telemetry import span
+from vsmemory.text.cleaning import clean
 from vsmemory.twins import twin
 
 if TYPE_CHECKING:
-    from langchain_core.documents import BaseDocumentCompressor
+    from langchain_core.documents import BaseDocumentCompressor, Document
     from langchain_core.embeddings import Embeddings
     from langchain_core.retrievers import BaseRetriever
     from langchain_core.vectorstores import VectorStore
@@ -135,6 +136,16 @@ class VectorStoreRetrieverMemory(Operations):
         """Return a user's conversations, the most recently active first."""
         return self.runtime().messages.conversations(Scope.of(self.namespace, None, parse_id("user_id", user_id)))
 
+    def tagged(self, tag: str, *, conversation_id: Id | None = None, user_id: Id | None = None) -> list["Document"]:
+        """Return the messages that have a tag, newest first."""
+        scope = Scope.of(self.namespace, conversation_id, user_id)
+        return [message.to_document(scope.user_id) for message in self.runtime().messages.tagged(scope, clean(tag))]
+
+    def set_tags(self, conversation_id: Id, message_id: Id, tags: Sequence[str], *, user_id: Id | None = None) -> bool:
+        """Replace a message's tags, and return whether there is such a message."""
+        scope, id = Scope.of_conversation(self.namespace, conversation_id, user_id), parse_id("message_id", message_id)
+        return self.runtime().messages.set_tags(scope, id, parse_tags(tags), datetime.now(UTC))
+
     def delete(self, conversation_id: Id, message_ids: Id | Iterable[Id], *, user_id: Id | None = None) -> int:
         """Delete messages by id, and return how many there were."""
         is_many = isinstance(message_ids, Iterable) and not isinstance(message_ids, str)
@@ -154,6 +165,8 @@ class VectorStoreRetrieverMemory(Operations):
     aaround = twin(around)
     asearch = twin(search)
     aconversations = twin(conversations)
+    atagged = twin(tagged)
+    aset_tags = twin(set_tags)
     adelete = twin(delete)
     aclear = twin(clear)
     aforget = twin(forget)

@@ -7,8 +7,8 @@ from uuid import UUID
 
 from vsmemory.messages import Message
 from vsmemory.nodes import Link
-from vsmemory.retrieval.index import Integers, OwnerIndex
-from vsmemory.retrieval.log import PassageLog
+from vsmemory.retrieval.index import OwnerIndex
+from vsmemory.retrieval.log import Integers, PassageLog
 from vsmemory.scope import Scope
 from vsmemory.storage.links import LinkStore
 from vsmemory.storage.search import Changes, Labels, SearchStore, State
@@ -91,4 +91,4 @@ def _must_start_over(entry: _Entry, state: State) -> bool:
     if not entry.state.version:
         return False
     mostly_dead = entry.index is not None and len(entry.log.rows) > 3 * len(entry.index.keys) + 100
-    return state.model != entry.state.model or state.version < entry.state.version or mostly_dead
+    return state.model != entry.state.model or state.incarnation != entry.state.incarnation or mostly_dead

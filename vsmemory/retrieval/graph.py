@@ -10,8 +10,8 @@ import numpy as np
 
 from vsmemory.errors import InvalidInputError, RetrievalError
 from vsmemory.nodes import Node, RelationType
-from vsmemory.retrieval.index import Integers, Mask, OwnerIndex
-from vsmemory.retrieval.log import ROLES
+from vsmemory.retrieval.index import Mask, OwnerIndex
+from vsmemory.retrieval.log import ROLES, Integers
 from vsmemory.scope import Scope
 
 Step = Callable[[Integers], Integers]  # from some nodes to their neighbours

@@ -9,24 +9,16 @@ from numpy.typing import NDArray
 
 from vsmemory.embedding.local import Floats
 from vsmemory.nodes import Link, Node
-from vsmemory.retrieval.log import NO_VECTOR, ROLES, PassageLog
+from vsmemory.retrieval.log import NO_VECTOR, ROLES, Integers, PassageLog, ranges
 from vsmemory.storage.search import PARTS
 from vsmemory.text.terms import index_terms
 from vsmemory.text.traits import Trait
 
-Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 T = TypeVar("T")
 Array = TypeVar("Array", bound=NDArray[Any])
 
 SITTING_SECONDS = 3 * 3600  # a longer pause starts a new sitting
-
-
-def ranges(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
-    """Return the numbers of many ranges end to end, and for each number which range it is from."""
-    sizes = stops - starts
-    source = np.repeat(np.arange(len(sizes)), sizes)
-    return np.arange(len(source)) + (stops - np.cumsum(sizes))[source], source
 
 
 class OwnerIndex:
@@ -40,6 +32,7 @@ class OwnerIndex:
         self._derived: dict[object, object] = {}
         self._postings, self._terms, self._vectors = log.postings, log.terms, log.vectors
         self._vector_sum = log.vector_sum
+        self.frequencies = log.frequencies
         self.conversation_ids: list[str] = list(log.conversations)
         self.names: list[str | None] = list(log.names)
 
@@ -113,7 +106,11 @@ class OwnerIndex:
 
     @cached_property
     def speaker_terms(self) -> list[frozenset[str]]:
-        return [frozenset(index_terms(name or "")) for name in self.names]
+        """By speaker's number. Those whose messages are all gone have none."""
+        speaks = np.bincount(self.speakers, minlength=len(self.names)) > 0
+        return [
+            frozenset(index_terms(name) if name and speaks[number] else ()) for number, name in enumerate(self.names)
+        ]
 
     def occurrences(self, terms: Integers) -> tuple[Integers, Integers]:
         """Return, for every occurrence of these terms, its passage and which of the terms it is."""
@@ -121,10 +118,10 @@ class OwnerIndex:
         passages = self._position_of_slot[self._postings[found] & 0xFFFFFFFF]
         return passages[passages >= 0], source[passages >= 0]
 
-    def frequencies(self, terms: Integers) -> Integers:
-        """Return at least how often each term occurs: older versions of passages count too."""
-        starts, stops = self._postings.searchsorted([terms << 32, terms + 1 << 32])
-        return np.asarray(stops - starts)
+    def term_number(self, term: str) -> int | None:
+        """Return None unless a message of this version has the term."""
+        number = self.vocabulary.get(term, len(self.frequencies))
+        return number if number < len(self.frequencies) and self.frequencies[number] else None
 
     def terms_of(self, passage: int) -> Integers:
         start = self._first_terms[passage]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from vsmemory.embedding.local import Floats
-from vsmemory.retrieval.index import Integers, Mask, OwnerIndex
+from vsmemory.retrieval.index import Mask, OwnerIndex
+from vsmemory.retrieval.log import Integers
 from vsmemory.retrieval.query import Query
 from vsmemory.text.stop_words import STOP_WORDS
 from vsmemory.text.terms import is_unspaced, phrase_terms, word_terms, words
@@ -44,11 +45,11 @@ def match(index: OwnerIndex, weights: dict[str, float], alternatives: dict[str, 
         (spelling, column, number)
         for column, term in enumerate(weights)
         for spelling in (term, *alternatives.get(term, ()))
-        if (number := index.vocabulary.get(spelling)) is not None
+        if (number := index.term_number(spelling)) is not None
     ]
     columns, numbers = (np.array([entry[part] for entry in spellings], np.int64) for part in (1, 2))
     if len(numbers) > _MOST_TERMS:
-        rarest = np.argsort(index.frequencies(numbers), kind="stable")[:_MOST_TERMS]
+        rarest = np.argsort(index.frequencies[numbers], kind="stable")[:_MOST_TERMS]
         columns, numbers = columns[rarest], numbers[rarest]
 
     total = len(index.keys)
@@ -76,7 +77,7 @@ def having_all(index: OwnerIndex, phrase: str) -> Mask:
     found = np.ones(len(index.keys), bool)
     for term in set(phrase_terms(phrase)):
         has_term = np.zeros_like(found)
-        if (number := index.vocabulary.get(term)) is not None:
+        if (number := index.term_number(term)) is not None:
             has_term[index.occurrences(np.array([number]))[0]] = True
         found &= has_term
     return found

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from vsmemory.storage.database import Rows
 
+Integers = NDArray[np.int64]
+
 ROLES = ("user", "assistant", "summary")
 NO_VECTOR = -1
 
@@ -30,6 +32,13 @@ _COLUMNS = np.dtype(
 )
 _HALFVEC_HEADER = 2  # in 16-bit words: the dimension, and one unused
 _HALF_FLOATS = np.arange(65536, dtype="<u2").view(">f2").astype(np.float32)  # a lookup is faster than a cast
+
+
+def ranges(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
+    """Return the numbers of many ranges end to end, and for each number which range it is from."""
+    sizes = stops - starts
+    source = np.repeat(np.arange(len(sizes)), sizes)
+    return np.arange(len(source)) + (stops - np.cumsum(sizes))[source], source
 
 
 def _numbering() -> defaultdict[Any, int]:
@@ -58,6 +67,7 @@ class PassageLog:
         self.vectors = np.empty((0, 0), np.float32)
         self.vector_sum: Any = 0.0  # of the living
         self.terms = np.empty(0, np.int32)  # each passage's, end to end
+        self.frequencies = np.empty(0, np.int64)  # by term, among the living
         self.postings = np.empty(0, np.int64)  # term << 32 | slot, sorted, once per occurrence
         self.vocabulary, self.names, self.conversations = _numbering(), _numbering(), _numbering()
 
@@ -99,7 +109,10 @@ class PassageLog:
         self.ids += ids
 
     def _kill(self, slots: NDArray[np.bool_]) -> None:
-        vectors = self.rows["vector"][slots & self.alive]
+        dying = self.rows[slots & self.alive]
+        terms = self.terms[ranges(dying["first_term"], dying["first_term"] + dying["length"])[0]]
+        self.frequencies = self.frequencies - np.bincount(terms, minlength=len(self.frequencies))
+        vectors = dying["vector"]
         if len(vectors := vectors[vectors != NO_VECTOR]):
             self.vector_sum = self.vector_sum - self.vectors[vectors].sum(axis=0, dtype=np.float64)
         self.alive = self.alive & ~slots
@@ -109,6 +122,9 @@ class PassageLog:
         new["first_term"] = len(self.terms) + np.cumsum(new["length"]) - new["length"]
         words = (word for at in range(0, len(texts), 1000) for word in " ".join(texts[at : at + 1000]).split())
         terms = np.fromiter(map(self.vocabulary.__getitem__, words), np.int32)
+        added = np.bincount(terms, minlength=len(self.vocabulary))
+        added[: len(self.frequencies)] += self.frequencies
+        self.frequencies = added
         self.terms = _extended(self.terms, len(terms))
         self.terms[len(self.terms) - len(terms) :] = terms
         slots = np.repeat(np.arange(len(new)) + len(self.rows), new["length"])

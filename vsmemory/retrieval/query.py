@@ -8,7 +8,7 @@ from vsmemory.text.dates import Period, find_periods
 from vsmemory.text.passages import PASSAGE_TOKENS, both_ends
 from vsmemory.text.stop_words import STOP_WORDS
 from vsmemory.text.terms import is_unspaced, runs, words
-from vsmemory.text.traits import Trait, asks_when, is_question, traits_of
+from vsmemory.text.traits import Trait, asks_when, is_about_self, is_question, traits_of
 
 _QUOTED = re.compile(r'"([^"]{1,200})"|“([^”]{1,200})”')
 # Letters with digits, as in QP-903 or X57TR, or a number too long to be an amount or a year.
@@ -27,6 +27,7 @@ class Query:
     now: datetime
     periods: list[Period]
     first_person: bool
+    about_self: bool
     asks_when: bool
     language: str
 
@@ -49,6 +50,7 @@ def parse_query(text: str, now: datetime, last_spoken: datetime) -> Query:
         now=now,
         periods=find_periods(gist, now, last_spoken),
         first_person=Trait.FIRST_PERSON in traits_of(gist),
+        about_self=is_about_self(gist),
         asks_when=asks_when(gist),
         language="zh" if chinese else "en",
     )

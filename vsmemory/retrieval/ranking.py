@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vsmemory.retrieval.evidence import Evidence, lift_successors
-from vsmemory.retrieval.index import Integers, Mask
+from vsmemory.retrieval.evidence import Evidence
+from vsmemory.retrieval.index import Mask
 from vsmemory.retrieval.keywords import having_all
-from vsmemory.retrieval.signals import BY_KEYWORDS, BY_MEANING, Signals, message_signals, token_signals
+from vsmemory.retrieval.log import Integers
+from vsmemory.retrieval.signals import BY_KEYWORDS, BY_MEANING, Signals, token_signals
+from vsmemory.retrieval.structure import lift_successors
 from vsmemory.storage.search import Hit
 from vsmemory.text.terms import contains
 from vsmemory.text.traits import says_the_same
@@ -33,14 +35,14 @@ class Ranked(NamedTuple):
 
 
 class Ranking:
-    def __init__(self, evidence: Evidence, allowed: Mask, fetch: Callable[[list[int]], dict[int, Hit]]) -> None:
+    def __init__(
+        self, evidence: Evidence, signals: Signals, allowed: Mask, fetch: Callable[[list[int]], dict[int, Hit]]
+    ) -> None:
         self._evidence = evidence
         self._index = evidence.index
         self._allowed = allowed
         self._fetch = fetch
-        self._signals: Signals = {"keyword": evidence.keyword, "semantic": evidence.semantic}
-        if evidence.in_context:
-            self._signals |= message_signals(evidence)
+        self._signals: Signals = {"keyword": evidence.keyword, "semantic": evidence.semantic} | signals
 
     def __iter__(self) -> Iterator[Ranked]:
         """Yield messages best first, reading from the store only as far as the caller goes."""

@@ -21,6 +21,8 @@ from vsmemory.retrieval.options import SearchOptions
 from vsmemory.retrieval.query import gist_of, parse_query
 from vsmemory.retrieval.ranking import Ranking
 from vsmemory.retrieval.results import SearchResult, to_result
+from vsmemory.retrieval.signals import message_signals
+from vsmemory.retrieval.similarity import similarity_of
 from vsmemory.retrieval.suggestions import suggest
 from vsmemory.scope import Scope
 from vsmemory.settings import Settings
@@ -64,9 +66,10 @@ class Searcher:
         self, scope: Scope, text: str, options: SearchOptions, narrow: Narrowing | None = None
     ) -> list[SearchResult]:
         text = check_query(text)
-        if not text.strip():
-            return []
         reading, meaning = self.read(scope, options), None
+        if not text.strip():
+            _allowed(reading, options, narrow)  # raises for an unknown node
+            return []
         if options.mode != "keyword":
             meaning = self.understand(text, reading)
             if self.awaits_vectors(reading, options, narrow):
@@ -77,7 +80,7 @@ class Searcher:
         return suggest(self.read(scope, options), self._store, prefix, options.top_k)
 
     def related_cosine(self, index: OwnerIndex) -> float:
-        return min(self._model.get(index.model).borders.values())
+        return min(border["cosine"] for border in self._model.get(index.model).borders.values())
 
     def read(self, scope: Scope, options: SearchOptions, recent: int = 0) -> Reading:
         labels = Labels(options.tags, options.metadata or {}) if options.tags or options.metadata else None
@@ -115,7 +118,8 @@ class Searcher:
         last_spoken = datetime.fromtimestamp(index.times.max(), zone)
         query = parse_query(text, (options.now or datetime.now(UTC)).astimezone(zone), last_spoken)
         evidence = Evidence(index, query, meaning, options, self._settings)
-        similarity = evidence.similarity()
+        signals = message_signals(evidence) if evidence.in_context else {}
+        similarity = similarity_of(evidence, signals)
         if options.mode == "keyword":
             allowed &= evidence.keyword > 0
             for phrase in query.quoted:
@@ -123,7 +127,7 @@ class Searcher:
         else:
             allowed &= similarity >= options.similarity_threshold
 
-        ranking = Ranking(evidence, allowed, lambda keys: self._store.fetch(scope, keys))
+        ranking = Ranking(evidence, signals, allowed, lambda keys: self._store.fetch(scope, keys))
         stop = options.offset + options.top_k
         best = islice(ranking, 0, max(stop, _RERANKED)) if self._reranker else islice(ranking, options.offset, stop)
         results = [

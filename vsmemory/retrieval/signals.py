@@ -6,8 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vsmemory.embedding.local import Floats
-from vsmemory.retrieval.evidence import Evidence, answers, by_person
-from vsmemory.retrieval.index import Integers, OwnerIndex, ranges
+from vsmemory.retrieval.evidence import Evidence
+from vsmemory.retrieval.index import OwnerIndex
+from vsmemory.retrieval.log import Integers, ranges
+from vsmemory.retrieval.structure import answers, by_person
+from vsmemory.text.stop_words import STOP_WORDS
+from vsmemory.text.terms import word_terms
 from vsmemory.text.traits import Trait
 
 Signals = dict[str, NDArray[Any]]
@@ -29,6 +33,7 @@ BY_MEANING = frozenset(
 _NEARBY = 2  # messages on either side
 _DAY = 86_400
 _LEADS = 3
+_STOP_TERMS = {term for word in STOP_WORDS for term in word_terms(word)}
 _RARE = 20  # occurrences
 
 
@@ -139,18 +144,22 @@ def _near_date(evidence: Evidence) -> Floats:
     return nearness
 
 
+def _stop_terms(index: OwnerIndex) -> frozenset[int]:
+    return frozenset(index.vocabulary[term] for term in _STOP_TERMS if term in index.vocabulary)
+
+
 def _shares_rare_words(evidence: Evidence, lead: Floats) -> Floats:
     """Return how strongly rare words tie a message to the best matches: the second hop of a question."""
     index = evidence.index
     leaders = np.argpartition(-lead, min(_LEADS, index.count - 1))[:_LEADS]
     trust = np.exp(lead[leaders] - lead[leaders].max())
-    asked = [index.vocabulary[term] for term in evidence.matches.terms]
+    untelling = index.remember(_stop_terms).union(index.vocabulary[term] for term in evidence.matches.terms)
     ties = np.zeros(index.count, np.float32)
     for leader, passage, weight in zip(leaders, evidence.best_passages(leaders), trust / trust.sum(), strict=True):
-        terms = np.array(list(set(index.terms_of(passage).tolist()).difference(asked)), np.int64)
-        passages, source = index.occurrences(terms[index.frequencies(terms) < 3 * _RARE])
+        terms = np.array(list(set(index.terms_of(passage).tolist()) - untelling), np.int64)
+        passages, source = index.occurrences(terms[index.frequencies[terms] < _RARE])
         counts = np.bincount(source)[source]
-        tie = np.bincount(index.message_of[passages], (counts < _RARE) / counts, index.count)
+        tie = np.bincount(index.message_of[passages], 1 / counts, index.count)
         tie[leader] = 0
         tie[leader] = tie.max()
         tied = np.flatnonzero(tie)

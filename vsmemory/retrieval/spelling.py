@@ -2,8 +2,6 @@
 
 from collections.abc import Collection, Sequence
 
-import numpy as np
-
 from vsmemory.retrieval.index import OwnerIndex
 from vsmemory.retrieval.query import Query
 from vsmemory.text.terms import contains, phrase_terms, word_terms
@@ -14,8 +12,8 @@ _MOST_CORRECTED = 8
 
 def occurs(index: OwnerIndex, term: str) -> int:
     """Count a term's occurrences in the messages that exist now."""
-    number = index.vocabulary.get(term)
-    return 0 if number is None else len(index.occurrences(np.array([number]))[0])
+    number = index.term_number(term)
+    return 0 if number is None else int(index.frequencies[number])
 
 
 def synonyms(

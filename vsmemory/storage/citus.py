@@ -5,7 +5,8 @@ from importlib.resources import files
 from psycopg import sql
 
 from vsmemory.errors import SettingsError
-from vsmemory.storage.database import LONG_WORK, Database
+from vsmemory.storage.database import Database
+from vsmemory.storage.pool import LONG_WORK
 
 
 def distribute(database: Database) -> None:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import psycopg
 import tenacity
 
-from vsmemory.errors import SettingsError, StorageError, UnavailableError
+from vsmemory.errors import SettingsError, UnavailableError
 from vsmemory.settings import Settings
 from vsmemory.storage.faults import parse_url, translate
 from vsmemory.storage.pool import Connection, Pool, SilenceError
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 Rows = list[tuple[Any, ...]]
 Statement = tuple[str, Mapping[str, Any]]
 
-LONG_WORK = 3600.0  # seconds for a statement whose work grows with the store
 
 # Every statement is safe to repeat, so a lost connection or a lost acknowledgement is simply tried again.
 _retry_passing_faults = tenacity.retry(
@@ -92,7 +91,7 @@ class Database:
     def address(self) -> dict[str, str]:
         """Return libpq's parameters for the store, starting the embedded server if that is where it is."""
         if self._closed:
-            raise StorageError("This memory is closed.")
+            raise SilenceError("This memory is closed.")
         url = self._settings.database_url
         with self._starting if not url else nullcontext():
             return parse_url(url.get_secret_value()) if url else self._server.join()
@@ -133,7 +132,6 @@ class Database:
         [(server_now, process)] = connection.execute("SELECT clock_timestamp(), pg_backend_pid()", binary=True)
         answered = datetime.now(UTC)
         if not self.started:
-            connection.patience = LONG_WORK
             migrate(connection, self.schema)
             # The least correction that explains the answer: none at all where the clocks agree.
             self._clock_offset = server_now - min(max(server_now, asked), answered)

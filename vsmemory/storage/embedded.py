@@ -18,7 +18,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from vsmemory.errors import SettingsError, UnavailableError
+from vsmemory.errors import SettingsError, UnavailableError, VSMemoryError
 from vsmemory.storage.folder import create_data_folder
 
 logger = logging.getLogger(__name__)
@@ -43,6 +43,8 @@ class EmbeddedServer:
         self._home = data_dir / "postgres"
         self._data = self._home / "data"
         self._membership: IO[bytes] | None = None
+        self._has_left = False
+        self._has_run = False
 
     def join(self) -> dict[str, str]:
         """Start the server unless it runs, and return what to connect with."""
@@ -50,6 +52,8 @@ class EmbeddedServer:
             create_data_folder(self._data_dir)
             self._home.mkdir(mode=0o700, exist_ok=True)
             with self._control():
+                if self._has_left:
+                    raise UnavailableError("This memory is closed.")
                 if self._membership is None:
                     self._membership = self._open_lock("clients")
                     fcntl.flock(self._membership, fcntl.LOCK_SH)
@@ -61,11 +65,12 @@ class EmbeddedServer:
                     "dbname": "postgres",
                 }
         except OSError as error:
-            raise _cannot_run(str(error)) from None
+            raise self._cannot_run(str(error)) from None
 
     def leave(self) -> None:
         """Stop the server if nobody else uses it."""
-        if self._membership is None:
+        was_member, self._has_left = not self._has_left, True
+        if self._membership is None or not was_member:
             return
         with suppress(FileNotFoundError), self._control(), self._membership:
             fcntl.flock(self._membership, fcntl.LOCK_UN)  # closing is not enough if a fork inherited the file
@@ -79,18 +84,19 @@ class EmbeddedServer:
             self._remove_socket(lines)
 
     def _ensure_running(self) -> str:
-        launched = False
+        launched = None
         for _ in _polls():
             if not self._is_held("running"):
                 if launched:
-                    raise _cannot_run(" ".join((self._home / "server.log").read_text().splitlines()[-3:]))
-                self._launch()
-                launched = True
+                    log = (self._home / "server.log").read_text(errors="replace").splitlines()
+                    raise self._cannot_run(" ".join(log[-3:]), was_killed=launched.wait() < 0)
+                launched = self._launch()
             elif len(lines := self._pid_file()) > 7 and lines[7].strip() == "ready":
+                self._has_run = True
                 return lines[4]
         raise UnavailableError(f"The embedded database didn't start in {_PATIENCE} s; see {self._home}/server.log.")
 
-    def _launch(self) -> None:
+    def _launch(self) -> subprocess.Popen[bytes]:
         if not self._data.exists():
             self._initialize()
         self._remove_socket(self._pid_file())
@@ -112,6 +118,7 @@ class EmbeddedServer:
                 start_new_session=True,
             )
         threading.Thread(target=server.wait, name="vsmemory-reaper", daemon=True).start()
+        return server
 
     def _initialize(self) -> None:
         for abandoned in self._home.glob("draft-*"):
@@ -122,8 +129,14 @@ class EmbeddedServer:
         command = self._command("initdb", "-D", draft, *_INITDB.split())
         done = subprocess.run(command, capture_output=True, text=True, cwd="/", env=_ENVIRONMENT)
         if done.returncode:
-            raise _cannot_run(done.stderr.strip())
+            raise self._cannot_run(done.stderr.strip(), was_killed=done.returncode < 0)
         os.rename(draft, self._data)
+
+    def _cannot_run(self, reason: str, *, was_killed: bool = False) -> VSMemoryError:
+        """A server that has never run here is a matter of set-up; one that has is an outage."""
+        if was_killed or self._has_run:
+            return UnavailableError(f"The embedded database didn't start ({reason}).")
+        return SettingsError(f"The embedded database can't run here ({reason}). Set VSMEMORY_DATABASE_URL to a server.")
 
     def _command(self, program: str, *arguments: str) -> list[str]:
         return [*(_AS_NOBODY.split() if os.geteuid() == 0 else []), str(self._binaries / program), *arguments]
@@ -165,7 +178,3 @@ def _polls() -> Iterator[None]:
     while time.monotonic() < give_up:
         yield
         time.sleep(0.01)
-
-
-def _cannot_run(reason: str) -> SettingsError:
-    return SettingsError(f"The embedded database can't run here ({reason}). Set VSMEMORY_DATABASE_URL to a server.")

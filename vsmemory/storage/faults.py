@@ -13,10 +13,16 @@ _REFUSED_FOR_GOOD = re.compile(
     r"|no such (database|user)|not permitted to log in|permission denied for database|invalid \w+ value"
 )
 # Connection, rollback, resources, operator, system; a read-only standby; a busy lock.
-_PASSING = ("08", "40", "53", "57", "58", "25006", "55P03")
+_PASSING = ("08", "40", "53", "57", "58", "25006", "25P03", "55P03")
+# Data, a constraint, a limit, a trigger.
+_BAD_VALUES = ("22", "23", "54", "P0")
 
 
-class MissingRowError(StorageError):
+class RejectedError(StorageError):
+    """The database will never take these values."""
+
+
+class MissingRowError(RejectedError):
     """A row refers to one that doesn't exist."""
 
 
@@ -47,5 +53,6 @@ def translate(error: psycopg.Error) -> VSMemoryError:
     summary = f"{type(error).__name__}, SQLSTATE {error.sqlstate}"
     if (error.sqlstate or "").startswith(_PASSING):
         return UnavailableError(f"The database can't serve now ({summary}).")
-    kind = MissingRowError if isinstance(error, psycopg.errors.ForeignKeyViolation) else StorageError
+    kind = RejectedError if (error.sqlstate or "").startswith(_BAD_VALUES) else StorageError
+    kind = MissingRowError if isinstance(error, psycopg.errors.ForeignKeyViolation) else kind
     return kind(f"The database rejected a statement ({summary}); its log has the details.")

@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
 from vsmemory.messages import Message, Write
 from vsmemory.scope import Scope, hashed
-from vsmemory.storage.database import LONG_WORK, Database
+from vsmemory.storage.database import Database
+from vsmemory.storage.pool import LONG_WORK
 
 _PAGE = 500
 _ANY_VERSION = 2**63 - 1
@@ -94,6 +95,21 @@ class MessageStore:
     def bury_namespace(self, namespace: str, at: datetime) -> None:
         self._database.run("bury_namespace", key=hashed(namespace), at=self._database.server_time(at))
 
+    def undeleted(self, scope: Scope, writes: list[Write]) -> list[Write]:
+        """Return writes without the messages that `save` would drop."""
+        namespace = hashed(scope.namespace)
+        keys = {message.id: _tombstone_keys(scope, message) for write in writes for message in write.messages}
+        wanted = list({key for own in keys.values() for key in own})
+        deleted: dict[UUID, datetime] = dict(
+            self._database.run("tombstones", owner=scope.owner, keys=wanted, namespace=namespace)
+        )
+
+        def survives(message: Message, write: Write) -> bool:
+            begun = self._database.server_time(write.begun_at)
+            return all(deleted.get(key, begun) <= begun for key in [namespace, *keys[message.id]])
+
+        return [replace(write, messages=[one for one in write.messages if survives(one, write)]) for write in writes]
+
     def read(self, scope: Scope, ids: Sequence[str] | None = None) -> list[Message]:
         """Return a conversation's messages, oldest first."""
         name = "messages" if ids is None else "messages_by_id"
@@ -103,6 +119,14 @@ class MessageStore:
     def around(self, scope: Scope, id: str | None, before: int, after: int) -> list[Message]:
         where = {"owner": scope.owner, "conversation": scope.conversation_id, "id": id}
         return [Message(*row) for row in self._database.run("around", before=before, after=after, **where)]
+
+    def tagged(self, scope: Scope, tag: str) -> list[Message]:
+        rows = self._database.run("tagged", owner=scope.owner, conversation=scope.conversation_id, tag=tag)
+        return [Message(*row) for row in rows]
+
+    def set_tags(self, scope: Scope, id: str, tags: list[str], at: datetime) -> bool:
+        where = {"owner": scope.owner, "conversation": scope.conversation_id, "id": id}
+        return bool(self._database.run("set_tags", tags=json.dumps(tags), at=self._database.server_time(at), **where))
 
     def stream(self, scope: Scope) -> Iterator[Message]:
         """Yield a conversation's messages in order of arrival, a page at a time."""
@@ -140,13 +164,12 @@ class MessageStore:
 
     def _encode(self, write: Write, analyses: Sequence[Analysis]) -> str:
         scope = write.scope
-        wider_keys = [hashed(None), hashed(scope.conversation_id)]
         messages: list[dict[str, Any]] = [
             vars(message)
             | {
                 "fingerprint": analysis.fingerprint,
                 "passages": [passage._asdict() for passage in analysis.passages],
-                "tombstone_keys": [*wider_keys, hashed(scope.conversation_id, message.id)],
+                "tombstone_keys": _tombstone_keys(scope, message),
             }
             for message, analysis in zip(write.messages, analyses, strict=True)
         ]
@@ -159,3 +182,8 @@ class MessageStore:
             "begun_at": self._database.server_time(write.begun_at),
         }
         return json.dumps(header | {"messages": messages}, default=str, ensure_ascii=False)
+
+
+def _tombstone_keys(scope: Scope, message: Message) -> list[UUID]:
+    """Return the keys that forgetting its owner, clearing its conversation and deleting it would leave."""
+    return [hashed(None), hashed(scope.conversation_id), hashed(scope.conversation_id, message.id)]

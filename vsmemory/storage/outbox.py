@@ -17,9 +17,11 @@ from vsmemory.scope import Scope, hashed
 from vsmemory.settings import Settings
 from vsmemory.storage.faults import parse_url
 from vsmemory.storage.folder import create_data_folder
+from vsmemory.threads import fork_safe_lock
 
 _FORMAT = 1
 _PAGE_BYTES = 4096
+_BUSY_SECONDS = 30
 _TABLES = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS writes (
@@ -35,11 +37,16 @@ PRAGMA user_version = {_FORMAT};
 COMMIT;
 """
 _IN_SCOPE = "owner = :owner AND (:conversation IS NULL OR conversation_id = :conversation)"
+_one_at_a_time = fork_safe_lock()  # SQLite lets waiters poll, which can starve one of many threads
 
 
 @cache
 def _codec() -> TypeAdapter[Write]:
     return TypeAdapter(Write)
+
+
+class OutboxError(StorageError):
+    """The file is full, or can't be read or written."""
 
 
 class Outbox:
@@ -64,21 +71,27 @@ class Outbox:
             file.execute(f"PRAGMA max_page_count = {int(self._settings.outbox_max_mb * 1e6 / _PAGE_BYTES) + 1}")
             file.execute("INSERT INTO writes (namespace, owner, conversation_id, write) VALUES (?, ?, ?, ?)", row)
 
-    def waiting(self, limit: int) -> list[tuple[int, Write]]:
-        """Return the oldest writes, with their numbers."""
-        rows = self._run("SELECT number, write FROM writes WHERE rejection IS NULL ORDER BY number LIMIT ?", [limit])
-        return [(number, _codec().validate_json(write)) for number, write in rows]
+    def waiting(self, scope: Scope | None, limit: int) -> list[tuple[int, Write]]:
+        """Return the oldest writes, of one conversation or of all, with their numbers."""
+        condition, values = (_IN_SCOPE, _where(scope)) if scope else ("true", {})
+        query = f"SELECT number, write FROM writes WHERE {condition} AND rejection IS NULL ORDER BY number LIMIT :limit"
+        return [
+            (number, _codec().validate_json(write)) for number, write in self._run(query, values | {"limit": limit})
+        ]
 
     def backlog(self, scope: Scope, limit: int) -> list[Write]:
         """Return a conversation's newest waiting writes, oldest first."""
         query = f"SELECT write FROM writes WHERE {_IN_SCOPE} AND rejection IS NULL ORDER BY number DESC LIMIT :limit"
         return [_codec().validate_json(write) for (write,) in self._run(query, _where(scope) | {"limit": limit})][::-1]
 
-    def delivered(self, number: int) -> None:
-        self._run("DELETE FROM writes WHERE number = ?", [number])
+    def delivered(self, numbers: list[int]) -> None:
+        self._run(f"DELETE FROM writes WHERE number IN ({','.join('?' * len(numbers))})", numbers)
 
     def set_aside(self, number: int, rejection: str) -> None:
         self._run("UPDATE writes SET rejection = ? WHERE number = ?", [rejection, number])
+
+    def retry_set_aside(self) -> None:
+        self._run("UPDATE writes SET rejection = NULL WHERE rejection IS NOT NULL", [])
 
     def count(self) -> tuple[int, int]:
         """Return how many writes wait, and how many were set aside."""
@@ -94,7 +107,7 @@ class Outbox:
             write = _codec().validate_json(encoded)
             kept = [message for message in write.messages if message.id not in ids]
             if not kept:
-                self.delivered(number)
+                self.delivered([number])
             elif len(kept) < len(write.messages):
                 rest = _codec().dump_json(replace(write, messages=kept))
                 self._run("UPDATE writes SET write = ? WHERE number = ?", [rest, number])
@@ -111,10 +124,7 @@ class Outbox:
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
         try:
-            if not self.path.exists():
-                create_data_folder(self.path.parent)
-                os.close(os.open(self.path, os.O_CREAT, 0o600))
-            with closing(sqlite3.connect(self.path, isolation_level=None)) as file:
+            with _one_at_a_time, closing(self._connect()) as file:
                 [(version,)] = file.execute("PRAGMA user_version")
                 if version > _FORMAT:
                     raise SettingsError(f"The outbox {self.path} is from a newer release. Upgrade vsmemory.")
@@ -123,7 +133,13 @@ class Outbox:
                 file.execute("PRAGMA secure_delete = ON")
                 yield file
         except (OSError, sqlite3.Error) as error:
-            raise StorageError(f"The outbox {self.path} can't be used: {error}.") from None
+            raise OutboxError(f"The outbox {self.path} can't be used: {error}.") from None
+
+    def _connect(self) -> sqlite3.Connection:
+        if not self.path.exists():
+            create_data_folder(self.path.parent)
+            self.path.touch(mode=0o600)
+        return sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None)
 
 
 def _where(scope: Scope) -> dict[str, Any]:

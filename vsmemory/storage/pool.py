@@ -17,6 +17,8 @@ from vsmemory.errors import UnavailableError
 
 T = TypeVar("T")
 
+LONG_WORK = 3600.0  # seconds for a statement whose work grows with the store
+
 
 class SilenceError(UnavailableError):
     """The time ran out, so there is none left for a retry."""

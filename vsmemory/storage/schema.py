@@ -6,7 +6,7 @@ import psycopg
 from psycopg import sql
 
 from vsmemory.errors import SettingsError
-from vsmemory.storage.pool import Connection
+from vsmemory.storage.pool import LONG_WORK, Connection
 
 _LOCK = 0x76736D656D  # "vsmem"
 _OLDEST_PGVECTOR = (0, 7)
@@ -18,6 +18,7 @@ def migrate(connection: Connection, schema: str) -> None:
         return
     if connection.info.parameter_status("server_encoding") != "UTF8":
         raise SettingsError("The database's encoding must be UTF8. Create one with ENCODING 'UTF8'.")
+    connection.patience = LONG_WORK
     with connection.transaction():
         connection.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
         names = {"schema": sql.Identifier(schema), "pgvector": sql.Identifier(_install_pgvector(connection))}

@@ -20,6 +20,7 @@ class State(NamedTuple):
     removed: int = 0
     linked: int = 0
     model: int | None = None
+    incarnation: float = 0
 
 
 class Labels(NamedTuple):

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vsmemory.scope import Scope
-from vsmemory.storage.database import LONG_WORK, Database, Rows
+from vsmemory.storage.database import Database, Rows
+from vsmemory.storage.pool import LONG_WORK
 
 REJECTED = -1
 
@@ -21,7 +22,7 @@ class StoredModel:
     number: int
     name: str
     probe: list[float]
-    borders: dict[str, float]
+    borders: dict[str, dict[str, float]]
 
 
 class PassageText(NamedTuple):
@@ -66,6 +67,7 @@ class OwnerQueue:
             }
             for passage, vector, tokens, terms in results
         ]
+        self._run("limit_idling", time="5s")  # the owner's row is locked from here to the commit
         self._run("save_vectors", owner=self._owner, passages=json.dumps(passages))
 
 
@@ -96,6 +98,7 @@ class VectorStore:
     def claim(self, owner: UUID, model: int) -> Iterator[OwnerQueue | None]:
         """Yield an owner's queue, or None while another process works on it."""
         with self._database.transaction() as run:
+            run("limit_idling", time="10min")
             [(claimed,)] = run("claim_owner", lock=int.from_bytes(owner.bytes[:8], signed=True))
             yield OwnerQueue(run, owner, model) if claimed else None
 

@@ -6,6 +6,7 @@ PASSAGE_TOKENS = 256
 
 # Three bytes of UTF-8 are one Chinese character or a little under one English token, for most tokenizers.
 _BYTES_PER_TOKEN = 3
+_PASSAGES_AT_ONCE = 6
 
 
 def count_tokens(text: str) -> int:
@@ -33,5 +34,10 @@ def split(text: str) -> list[tuple[int, int]]:
     if tokens <= PASSAGE_TOKENS:
         return [(0, len(text))]
     characters = PASSAGE_TOKENS * len(text) // tokens
-    chunks = TextSplitter(characters).chunk_indices(text)
-    return [(start, start + len(chunk)) for start, chunk in chunks]
+    splitter, spans, offset = TextSplitter(characters), [], 0
+    while offset < len(text):  # a stretch at a time, because the splitter's time grows with the square of its input
+        stop = offset + _PASSAGES_AT_ONCE * characters
+        chunks = [(offset + start, chunk) for start, chunk in splitter.chunk_indices(text[offset:stop])]
+        offset = chunks.pop()[0] if stop < len(text) and len(chunks) > 1 else stop
+        spans += [(start, start + len(chunk)) for start, chunk in chunks if chunk.strip()]
+    return spans

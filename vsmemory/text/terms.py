@@ -20,12 +20,17 @@ _UNSPACED_START = re.compile(f"[{_UNSPACED}]")
 _HAN_ONLY = re.compile(f"[{_HAN}]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _LONGEST_TERM = 64
+_FOLDED_AT_ONCE = 1000
 
 _stemmer = Stemmer.Stemmer("english", 0)
 
 
 def fold(text: str) -> str:
     """Remove differences of case, width and accents."""
+    if text.isascii():
+        return text.lower()
+    if len(text) > _FOLDED_AT_ONCE:  # normalising a long run of combining marks takes quadratic time
+        return "".join(fold(text[at : at + _FOLDED_AT_ONCE]) for at in range(0, len(text), _FOLDED_AT_ONCE))
     bare = _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold())
     return unicodedata.normalize("NFC", bare).replace("’", "'")
 

@@ -31,6 +31,11 @@ _QUESTION = re.compile(
     r"\?|^(?:wh(?:at|en|ere|ich|o|y)|how|(?:do|does|did|is|are|am|was|can|have|should) (?:i|you|we|my))\b"
     r"|[吗呢]$|什么|怎么|哪|谁|多少"
 )
+_ANYONE = re.compile(
+    r"\bhow (?:do|can|should|would|could) (?:i|we)\b|\b(?:tell|teach|show|give|help) me\b"
+    r"|我们?(?:应?该|要|能)?(?:怎么|怎样|如何)|(?:告诉|教|帮)我"
+)
+_SIGN = re.compile(r"[+#%$€£¥<>=*/]|(?<=\w)-(?!\w)|-(?=\d)")  # A+ is not A-, nor -5 the same as 5
 _ASKS_WHEN = re.compile(
     r"\b(?:when|how long|(?:what|which) (?:day|date|month|year|time))\b|什么时候|何时|哪一?[天年]|几[月号点]|多久"
 )
@@ -49,23 +54,34 @@ def is_question(query: str) -> bool:
     return _QUESTION.search(fold(query).strip()) is not None
 
 
+def is_about_self(query: str) -> bool:
+    """Tell "what can't I eat?" from "how do I tie a bowline?", where anyone could be the "I"."""
+    return Trait.FIRST_PERSON in traits_of(_ANYONE.sub(" ", fold(query)))
+
+
 def asks_when(query: str) -> bool:
     return _ASKS_WHEN.search(fold(query)) is not None
 
 
 def refers_back(query: str) -> bool:
     """Tell whether a short query points at something said before, as "which one?" does."""
-    return (
-        len(query) < 200 and len(set(words(query)) - STOP_WORDS) <= 2 and _REFERS_BACK.search(fold(query)) is not None
-    )
+    if len(query) > 200:
+        return False
+    rest, pointers = _REFERS_BACK.subn(" ", fold(query))
+    return pointers > 0 and len(set(words(rest)) - STOP_WORDS) <= 2
 
 
 def says_the_same(one: str, other: str) -> bool:
     """Tell whether two texts differ only in filler words."""
-    return [word for word in words(one) if word not in FILLER] == [word for word in words(other) if word not in FILLER]
+    first, second = (
+        [word for word in words(text) if word not in FILLER] + _SIGN.findall(text) for text in (one, other)
+    )
+    return first == second
 
 
 def fingerprint(text: str) -> int:
     """Return a number shared by texts that differ only in case, spacing and punctuation."""
-    digest = hashlib.blake2b(" ".join(runs(text) or [text]).encode(errors="replace"), digest_size=8)
+    digest = hashlib.blake2b(
+        " ".join((runs(text) or [text]) + _SIGN.findall(text)).encode(errors="replace"), digest_size=8
+    )
     return int.from_bytes(digest.digest(), signed=True)

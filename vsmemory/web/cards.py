@@ -1,11 +1,12 @@
 """A message as the page shows it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain, pairwise
 from typing import Self
 
+from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage
 
 from vsmemory.messages import role_of
@@ -26,19 +27,16 @@ class Card:
     result: SearchResult | None = None
 
     @classmethod
-    def of_result(cls, result: SearchResult) -> Self:
-        about = result.document.metadata
+    def of_document(cls, node_id: str, document: Document) -> Self:
+        about = document.metadata
         time, tags = datetime.fromisoformat(about["timestamp"]), about.get("tags", ())
         return cls(
-            result.node_id,
-            about["conversationId"],
-            about["type"],
-            about.get("name"),
-            time,
-            tags,
-            result.snippet,
-            result,
+            node_id, about["conversationId"], about["type"], about.get("name"), time, tags, document.page_content
         )
+
+    @classmethod
+    def of_result(cls, result: SearchResult) -> Self:
+        return replace(cls.of_document(result.node_id, result.document), text=result.snippet, result=result)
 
     @classmethod
     def of_message(cls, node_id: str, conversation_id: str, message: BaseMessage) -> Self:

@@ -59,13 +59,11 @@ class Shelf:
         return Page.of(reversed(self._around(conversation_id, None, before=offset + PAGE_SIZE + 1)), offset)
 
     def favourites(self) -> Page[Card]:
-        def newest_first() -> Iterator[Card]:
-            for conversation_id in [self._place.conversation] if self._place.conversation else self.conversations:
-                for message in reversed(self._memory.get(conversation_id, user_id=self._place.user)):
-                    if FAVOURITE in tags_of(message):
-                        yield self._card(conversation_id, message)
-
-        return Page.of(newest_first(), self._place.offset)
+        documents = self._memory.tagged(FAVOURITE, user_id=self._place.user, conversation_id=self._place.conversation)
+        cards = (
+            Card.of_document(self._owner.node_id(one.metadata["conversationId"], one.id), one) for one in documents
+        )
+        return Page.of(cards, self._place.offset)
 
     def thread(self, node_id: str) -> list[Card]:
         """Return a message among its neighbours, or nothing if it is gone."""
@@ -88,8 +86,7 @@ class Shelf:
         (conversation_id, message_id), user_id = self._locate(node_id), self._place.user
         for message in self._memory.around(conversation_id, message_id, user_id=user_id, before=0, after=0):
             others = [tag for tag in tags_of(message) if tag != FAVOURITE]
-            message.additional_kwargs["tags"] = others + [FAVOURITE] * wanted
-            self._memory.add(conversation_id, message, user_id=user_id)
+            self._memory.set_tags(conversation_id, message_id, others + [FAVOURITE] * wanted, user_id=user_id)
 
     def delete(self, node_id: str) -> None:
         self._memory.delete(*self._locate(node_id), user_id=self._place.user)

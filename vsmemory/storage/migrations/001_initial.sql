@@ -6,7 +6,7 @@ CREATE TABLE {schema}.models (
     number   integer PRIMARY KEY,
     name     text NOT NULL,
     probe    real[] NOT NULL,  -- its vector for a fixed sentence
-    borders  jsonb NOT NULL    -- by language, the cosine between related and unrelated
+    borders  jsonb NOT NULL    -- by language, the cosine between related and unrelated, and the spread of unrelated ones
 );
 
 -- Every change locks its owner's row and takes a new version, so readers can ask for what is new.

@@ -11,6 +11,10 @@ SELECT {schema}.remove(%(owner)s, %(conversation)s, %(ids)s::text[], %(tombstone
 INSERT INTO {schema}.namespace_tombstones AS t VALUES (%(key)s, %(at)s)
 ON CONFLICT (key) DO UPDATE SET deleted_at = greatest(t.deleted_at, excluded.deleted_at);
 
+-- name: tombstones
+SELECT key, deleted_at FROM {schema}.tombstones WHERE owner = %(owner)s AND key = ANY (%(keys)s::uuid[])
+UNION ALL SELECT key, deleted_at FROM {schema}.namespace_tombstones WHERE key = %(namespace)s;
+
 -- name: messages
 SELECT conversation_id, id, role, content, created_at, name, tags, metadata
 FROM {schema}.messages
@@ -52,6 +56,17 @@ FROM centre c, LATERAL (
     (SELECT * FROM spoken WHERE (created_at, seq) >= (c.created_at, c.seq) ORDER BY created_at, seq LIMIT %(after)s + 1)
 ) m
 ORDER BY m.created_at, m.seq;
+
+-- name: tagged
+-- Newest first.
+SELECT conversation_id, id, role, content, created_at, name, tags, metadata
+FROM {schema}.messages
+WHERE owner = %(owner)s AND (%(conversation)s::text IS NULL OR conversation_id = %(conversation)s) AND tags ? %(tag)s
+ORDER BY created_at DESC, seq DESC;
+
+-- name: set_tags
+UPDATE {schema}.messages SET tags = %(tags)s::jsonb, written_at = greatest(written_at, %(at)s)
+WHERE owner = %(owner)s AND conversation_id = %(conversation)s AND id = %(id)s RETURNING seq;
 
 -- name: summary
 SELECT s.content, m.id

@@ -1,6 +1,8 @@
 -- name: state
 -- An owner's versions and the active model. There is no row for an owner who never wrote.
-SELECT version, removed, linked, (SELECT max(number) FROM {schema}.models)
+-- The last column changes with a restore or a failover, which may take the store back in time.
+SELECT version, removed, linked, (SELECT max(number) FROM {schema}.models),
+       tableoid::bigint + date_part('epoch', pg_postmaster_start_time())
 FROM {schema}.owners WHERE owner = %(owner)s;
 
 -- name: changed_passages

@@ -15,6 +15,10 @@ SELECT owner FROM {schema}.passages WHERE model = %(model)s AND owner > %(after)
 -- Blocks no writer, and ends with the transaction or the process.
 SELECT pg_try_advisory_xact_lock(%(lock)s);
 
+-- name: limit_idling
+-- A client that is cut off inside a transaction must not keep its locks for hours.
+SELECT set_config('idle_in_transaction_session_timeout', %(time)s, true);
+
 -- name: pending_passages
 SELECT p.seq, p.part, p.version, m.name, substr(m.content, p.start + 1, p.stop - p.start)
 FROM (
