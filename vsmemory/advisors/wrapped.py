@@ -154,7 +154,7 @@ class AdvisedRunnable(Runnable[Any, Any]):
         # merge_configs would let a bound `configurable` hide the one inherited from the surrounding Runnable.
         layers = (given, self._config, config or {})
         configurable = {key: value for layer in layers for key, value in layer.get("configurable", {}).items()}
-        return RunnableConfig(**merge_configs(self._config, config) | {"configurable": configurable})
+        return cast(RunnableConfig, {**merge_configs(self._config, config), "configurable": configurable})
 
     def _begin(self, given: Any, config: RunnableConfig) -> _Turn:
         return _Turn(self.advisor, self._calls, given, config)

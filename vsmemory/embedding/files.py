@@ -16,7 +16,7 @@ from vsmemory.settings import DEFAULT_MODEL
 logger = logging.getLogger(__name__)
 
 MAX_TOKENS = 8192
-_FORMAT = 1  # raise it when the converted files change
+_FORMAT = 2  # raise it when the converted files change
 _SOURCES = ["config.json", "model.safetensors", "tokenizer.json"]
 
 
@@ -67,9 +67,10 @@ def _convert(source: Path, target: Path) -> None:
 
     config = json.loads((source / "config.json").read_bytes())
     stored = load_file(source / "model.safetensors")
-    np.save(target / "table.npy", stored.pop("embeddings.tok_embeddings.weight").astype(np.float16))
+    table = stored.pop("embeddings.tok_embeddings.weight").astype(np.float16)
+    np.save(target / "table.npy", table)
     weights = {name: weight.astype(np.float32) for name, weight in stored.items()}
-    (target / "encoder.onnx").write_bytes(build_graph(config, weights, MAX_TOKENS))
+    (target / "encoder.onnx").write_bytes(build_graph(config, weights, table, MAX_TOKENS))
 
     tokenizer = json.loads((source / "tokenizer.json").read_bytes())
     config["pattern"] = tokenizer["pre_tokenizer"]["pretokenizers"][0]["pattern"]["Regex"]

@@ -3,17 +3,23 @@
 The graph takes one text's token embeddings, so it needs no padding and the large embedding table stays out.
 """
 
+import re
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
+from vsmemory.embedding.sessions import graph_inputs, open_session
+
+Weights = dict[str, NDArray[np.float32]]
+
 _CONTRIB = "com.microsoft"
+_SAMPLE_TOKENS = 24
 
 
 class _Builder:
-    def __init__(self, config: dict[str, Any], weights: dict[str, NDArray[np.float32]], max_tokens: int) -> None:
+    def __init__(self, config: dict[str, Any], weights: Weights, max_tokens: int) -> None:
         self.config = config
         self.weights = weights
         self.nodes: list[Any] = []
@@ -43,7 +49,10 @@ class _Builder:
 
     def norm(self, value: str, name: str) -> str:
         gain = self.constant(self.weights[f"{name}.weight"])
-        return self.node("LayerNormalization", value, gain, epsilon=self.config["norm_eps"])
+        self.nodes.append(
+            helper.make_node("LayerNormalization", [value, gain], [name], epsilon=self.config["norm_eps"])
+        )
+        return name
 
     def linear(self, value: str, name: str) -> str:
         weight = self.weights[f"{name}.weight"]
@@ -77,7 +86,31 @@ class _Builder:
         return self.node("Mul", self.linear(self.node("Div", hidden, peak), f"{name}.Wo"), peak)
 
 
-def build_graph(config: dict[str, Any], weights: dict[str, NDArray[np.float32]], max_tokens: int) -> bytes:
+def build_graph(config: dict[str, Any], weights: Weights, table: NDArray[Any], max_tokens: int) -> bytes:
+    return _build(config, _smoothed(config, weights, table), max_tokens, probing=False)
+
+
+def _smoothed(config: dict[str, Any], weights: Weights, table: NDArray[Any]) -> Weights:
+    """Move half the range of each outsized channel from a norm into the weights after it (SmoothQuant).
+
+    The model computes the same, and loses half as much to int8. Which channels are outsized depends little on the
+    text, so a few runs of common tokens show them.
+    """
+    session = open_session(_build(config, weights, _SAMPLE_TOKENS + 2, probing=True), threads=1)
+    samples = np.arange(10, 10 + 97 * 8 * _SAMPLE_TOKENS, 97).reshape(_SAMPLE_TOKENS, 8).T
+    texts = [[config["cls_token_id"], *sample, config["sep_token_id"]] for sample in samples]
+    runs = [session.run(None, graph_inputs(table[text], config)) for text in texts]
+    weights = dict(weights)
+    for output, peaks in zip(session.get_outputs(), np.abs(runs).max(axis=(0, 2, 3)), strict=True):
+        gain = f"{output.name}.weight"
+        matrix = gain.replace("attn_norm", "attn.Wqkv").replace("mlp_norm", "mlp.Wi")
+        shift = np.sqrt(peaks / np.abs(weights[matrix]).max(axis=0)) + 1e-6
+        weights[gain], weights[matrix] = weights[gain] / shift, weights[matrix] * shift
+    return weights
+
+
+def _build(config: dict[str, Any], weights: Weights, max_tokens: int, *, probing: bool) -> bytes:
+    """A `probing` graph puts out every layer's normed inputs instead of the tokens' vectors."""
     builder = _Builder(config, weights, max_tokens)
     value = builder.norm("embeddings", "embeddings.norm")
     for layer in range(config["num_hidden_layers"]):
@@ -92,7 +125,10 @@ def build_graph(config: dict[str, Any], weights: dict[str, NDArray[np.float32]],
         tensor("positions", TensorProto.INT64, [1, "tokens"]),
         tensor("window", TensorProto.FLOAT, [1, 1, "tokens", "tokens"]),
     ]
-    outputs = [tensor(value, TensorProto.FLOAT, states)]
+    names = (
+        [name.removesuffix(".weight") for name in weights if re.match(r"layers.*_norm", name)] if probing else [value]
+    )
+    outputs = [tensor(name, TensorProto.FLOAT, states) for name in names]
     graph = helper.make_graph(builder.nodes, "encoder", inputs, outputs, builder.constants)
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)]
     return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString())
