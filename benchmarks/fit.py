@@ -10,7 +10,8 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from benchmarks.corpus import Corpus, loaded, parser, read_corpus
-from benchmarks.recall import cell, print_row, recalls
+from benchmarks.recall import cell, recalls
+from benchmarks.timing import print_header, print_row
 from vsmemory import VectorStoreRetrieverMemory
 from vsmemory.retrieval import ranking
 from vsmemory.retrieval.ranking import SHORTLIST, WEIGHTS
@@ -109,8 +110,7 @@ def main() -> None:
             WEIGHTS.update({stage: fit(examples, examples.folds != fold, stage) for stage in WEIGHTS})
             for name, histories in corpus.items():
                 scores[name] += recalls(memory, histories[fold::FOLDS])
-    print_row("recall@5 / @10", *corpus)
-    print_row(*["---"] * (len(corpus) + 1))
+    print_header("recall@5 / @10", *corpus)
     print_row("Cross-validated", *map(cell, scores.values()))
     if arguments.ablate:
         tokens = [name for name in NAMES if name.startswith("tokens")]

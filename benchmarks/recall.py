@@ -5,6 +5,7 @@ from typing import Any
 
 from benchmarks.corpus import Corpus, loaded, parser, read_corpus, recall
 from benchmarks.datasets import History, off_topic
+from benchmarks.timing import print_header, print_row
 from vsmemory import VectorStoreRetrieverMemory
 from vsmemory.settings import DEFAULT_MODEL
 
@@ -38,10 +39,6 @@ def cell(scores: list[tuple[float, float]]) -> str:
     return " / ".join(f"{mean(column):.3f}" for column in zip(*scores, strict=True))
 
 
-def print_row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
 def english_only(corpus: Corpus) -> Corpus:
     def english(history: History) -> History:
         return History(history.name, history.messages, [one for one in history.questions if one.kind != "cross"])
@@ -57,8 +54,7 @@ def main() -> None:
     arguments = options.parse_args()
     corpus = english_only(read_corpus(arguments)) if arguments.english else read_corpus(arguments)
     with loaded(corpus, arguments.model) as memory:
-        print_row("recall@5 / @10", *corpus)
-        print_row(*["---"] * (len(corpus) + 1))
+        print_header("recall@5 / @10", *corpus)
         for method, search in METHODS.items():
             print_row(method, *(cell(recalls(memory, histories, **search)) for histories in corpus.values()))
         for language in ["en"] if arguments.english else ["en", "zh"]:

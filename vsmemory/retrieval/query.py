@@ -31,6 +31,10 @@ class Query:
     asks_when: bool
     language: str
 
+    @property
+    def is_keywords(self) -> bool:
+        return self.verbatim and len(self.words) <= 3
+
 
 def gist_of(text: str) -> str:
     return both_ends(text, PASSAGE_TOKENS)

@@ -19,7 +19,7 @@ _STRONG_TIE = 0.5  # of the signal `shares_rare_words`
 _LONGEST_TELLING_PERIOD = timedelta(32)
 
 # How far the border moves, in spreads.
-_PERSONAL_QUESTION = -1.1  # a question about oneself is likely to have its answer in memory
+_PERSONAL_QUESTION = -1.2  # a question about oneself is likely to have its answer in memory
 _GENERAL_QUESTION = 0.4  # one about the world is not
 _WORD_OR_TWO = 1.5  # "OK" is close to everything
 
@@ -35,7 +35,7 @@ def similarity_of(evidence: Evidence, signals: Signals) -> Floats:
     # An answer inherits from its question: "Porto" means little without "Where do you live?".
     similarity = np.maximum(similarity, np.roll(similarity, 1) * index.remember(answers))
     similarity = np.maximum(similarity, _in_period(evidence) * _JUST_RELATED)
-    if not evidence.query.verbatim:  # a question may take two hops
+    if not evidence.query.is_keywords:  # a question may take two hops
         is_tied = signals["shares_rare_words"] >= _STRONG_TIE
         similarity = np.maximum(similarity, is_tied * min(similarity.max(), _JUST_RELATED))
     return np.asarray(lift_successors(index, similarity).clip(max=1))
@@ -48,7 +48,7 @@ def _by_meaning(evidence: Evidence) -> Floats:
     if query.about_self or evidence.named:
         stricter = np.where(index.remember(by_person), _PERSONAL_QUESTION, 0.0)
     else:
-        stricter = np.full(index.count, 0.0 if query.verbatim else _GENERAL_QUESTION)
+        stricter = np.full(index.count, 0.0 if query.is_keywords else _GENERAL_QUESTION)
     stricter[index.passage_lengths[index.first_passages] <= 2] = _WORD_OR_TWO
     return calibrated(index.best_of_passages(evidence.cosines) - stricter * evidence.border["spread"], evidence.border)
 

@@ -31,9 +31,9 @@ _QUESTION = re.compile(
     r"\?|^(?:wh(?:at|en|ere|ich|o|y)|how|(?:do|does|did|is|are|am|was|can|have|should) (?:i|you|we|my))\b"
     r"|[吗呢]$|什么|怎么|哪|谁|多少"
 )
-_ANYONE = re.compile(
-    r"\bhow (?:do|can|should|would|could) (?:i|we)\b|\b(?:tell|teach|show|give|help) me\b"
-    r"|我们?(?:应?该|要|能)?(?:怎么|怎样|如何)|(?:告诉|教|帮)我"
+_ASKS_TO_BE_TAUGHT = re.compile(
+    r"\b(?:how (?:to|can|do i|does)|explain|teach me|to learn|understand|curious)\b"
+    r"|(?:怎么|怎样|如何)(?!样)|讲讲|解释|教我|想学|[搞弄看]不?懂|好奇|举.?例"
 )
 _SIGN = re.compile(r"[+#%$€£¥<>=*/]|(?<=\w)-(?!\w)|-(?=\d)")  # A+ is not A-, nor -5 the same as 5
 _ASKS_WHEN = re.compile(
@@ -56,7 +56,7 @@ def is_question(query: str) -> bool:
 
 def is_about_self(query: str) -> bool:
     """Tell "what can't I eat?" from "how do I tie a bowline?", where anyone could be the "I"."""
-    return Trait.FIRST_PERSON in traits_of(_ANYONE.sub(" ", fold(query)))
+    return Trait.FIRST_PERSON in traits_of(query) and not _ASKS_TO_BE_TAUGHT.search(fold(query))
 
 
 def asks_when(query: str) -> bool:
