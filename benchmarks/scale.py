@@ -29,18 +29,21 @@ from vsmemory import ChatRequest, Scope, VectorStoreRetrieverMemory, VectorStore
 QUERIES = 50
 NOISE = """
 CREATE TABLE noise AS
-SELECT n, array_agg((random() - 0.5) * 0.02)::real[]::halfvec AS vector FROM generate_series(0, 996) n, generate_series(1, 384) GROUP BY n
+SELECT n, array_agg((random() - 0.5) * 0.02)::real[]::halfvec AS vector
+FROM generate_series(0, 996) n, generate_series(1, 384) GROUP BY n
 """
 COPY = """
 WITH conversation AS (
     INSERT INTO vsmemory.conversations VALUES (%(owner)s, %(conversation)s, 'default', %(user)s)
 ), messages AS (
     INSERT INTO vsmemory.messages
-    SELECT %(owner)s, seq + %(shift)s, created_at, written_at, NULL, %(conversation)s, id, role, name, content, tags, metadata
+    SELECT %(owner)s, seq + %(shift)s, created_at, written_at, NULL, %(conversation)s,
+           id, role, name, content, tags, metadata
     FROM vsmemory.messages WHERE owner = %(source)s
 ), passages AS (
     INSERT INTO vsmemory.passages
-    SELECT %(owner)s, seq + %(shift)s, 1, fingerprint # %(shift)s, part, start, stop, traits, model, terms, l2_normalize(embedding + vector), tokens
+    SELECT %(owner)s, seq + %(shift)s, 1, fingerprint # %(shift)s, part, start, stop, traits, model, terms,
+           l2_normalize(embedding + vector), tokens
     FROM vsmemory.passages JOIN noise ON n = (seq * 31 + %(copy)s) %% 997 WHERE owner = %(source)s
 )
 INSERT INTO vsmemory.owners VALUES (%(owner)s, 1, 0, 0, 1e9) ON CONFLICT DO NOTHING

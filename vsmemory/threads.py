@@ -1,13 +1,15 @@
 """Threads that never hold up the exit of a process, as those of `concurrent.futures` would."""
 
+import atexit
 import contextvars
 import logging
 import os
 import queue
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, Generic, TypeVar
 
 from vsmemory.errors import SettingsError, describe
@@ -20,8 +22,30 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 
 _Inbox = queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]]]
 _idle: list[_Inbox] = []
+native_calls: list[None] = []  # one entry for each under way
+_exiting = threading.Event()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle.clear)
+    os.register_at_fork(after_in_child=native_calls.clear)
+
+
+@contextmanager
+def native_call() -> Iterator[None]:
+    """Make the exit wait for one call into C++, which aborts the process if it returns to a finalised interpreter."""
+    native_calls.append(None)
+    try:
+        if _exiting.is_set():
+            raise SystemExit  # ends a thread quietly
+        yield
+    finally:
+        native_calls.pop()
+
+
+@atexit.register  # on import, so that it runs after the application's own handlers
+def _await_native_calls() -> None:
+    _exiting.set()
+    while native_calls:
+        time.sleep(0.005)
 
 
 def fork_safe_lock() -> threading.Lock:

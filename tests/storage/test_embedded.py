@@ -63,6 +63,16 @@ def test_a_running_chat_restarts_a_server_that_was_killed_or_stopped(folder, emb
     assert stored(embedded) == answered("before 0", "after 0", "before 1", "after 1")
 
 
+def test_a_backend_that_outlives_its_server_does_not_keep_the_next_from_starting(folder):
+    with VectorStoreRetrieverMemory(data_dir=folder, database_timeout=2) as memory:
+        memory.add("c1", FACT, user_id="ann")
+        server, *backends = server_processes(folder)
+        backends[0].suspend()
+        server.kill()
+        psutil.wait_procs(backends[1:], timeout=5)
+        assert stored(memory) == [FACT]
+
+
 def test_a_server_killed_again_while_it_recovers_does_not_fail_the_chat(folder):
     with VectorStoreRetrieverMemory(data_dir=folder, background_indexing=False) as memory, ThreadPoolExecutor() as pool:
         memory.warm_up()

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from vsmemory.embedding.files import MAX_TOKENS
 from vsmemory.embedding.sessions import graph_inputs, open_session
-from vsmemory.threads import CORES
+from vsmemory.threads import CORES, native_call, native_calls
 
 _MOST_CHARACTERS = 8 * MAX_TOKENS
 
@@ -26,7 +26,6 @@ class Encoder:
         # One text is quickest on several cores; many texts are quickest on one core each.
         self._wide = open_session(folder / "encoder.onnx", threads=min(CORES, 4))
         self._narrow = open_session(folder / "encoder.onnx", threads=1)
-        self._running: list[None] = []
         # Never freed: in a forked child, that would wait for threads that only the parent has.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._wide))
 
@@ -36,12 +35,9 @@ class Encoder:
 
     def encode(self, text: str, *, urgent: bool) -> NDArray[np.float32]:
         inputs = graph_inputs(self._table[self.tokenize(text)], self._config)
-        session = self._wide if urgent and len(self._running) <= CORES - min(CORES, 4) else self._narrow
-        self._running.append(None)
-        try:
+        session = self._wide if urgent and len(native_calls) <= CORES - min(CORES, 4) else self._narrow
+        with native_call():
             states: NDArray[np.float32] = session.run(None, inputs)[0][0]
-        finally:
-            self._running.pop()
         return states
 
 

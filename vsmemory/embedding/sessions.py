@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from vsmemory.threads import native_call
+
 # ONNX Runtime reads this on import. Its telemetry reports to its makers, from a thread that also breaks fork.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime
@@ -17,7 +19,8 @@ def open_session(graph: Path | bytes, threads: int) -> Any:
     options.intra_op_num_threads = threads
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # it is built fused
     options.add_session_config_entry("session.force_spinning_stop", "1")  # an idle process uses no CPU
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    with native_call():
+        return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def graph_inputs(embeddings: NDArray[Any], config: dict[str, Any]) -> dict[str, NDArray[Any]]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from typing import Annotated, Any, Literal, Self, TypedDict
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, NonNegativeInt, PositiveInt, ValidationError
 
 from vsmemory.errors import InvalidInputError, list_faults
 from vsmemory.messages import Role, parse_metadata, parse_tags, parse_time
@@ -12,7 +12,6 @@ from vsmemory.settings import Settings, Share
 
 Mode = Literal["hybrid", "keyword", "semantic"]
 
-_MOST_RESULTS = 2**31
 _FROM_SETTINGS = ("top_k", "similarity_threshold", "alpha", "context")
 
 
@@ -38,8 +37,8 @@ class SearchOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     mode: Mode = "hybrid"
-    top_k: int = Field(ge=1, le=_MOST_RESULTS)
-    offset: int = Field(0, ge=0, le=_MOST_RESULTS)
+    top_k: PositiveInt
+    offset: NonNegativeInt = 0
     similarity_threshold: Share
     alpha: Share
     context: bool

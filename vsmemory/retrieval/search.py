@@ -128,12 +128,12 @@ class Searcher:
             allowed &= similarity >= options.similarity_threshold
 
         ranking = Ranking(evidence, signals, allowed, lambda keys: self._store.fetch(scope, keys))
-        stop = options.offset + options.top_k
-        best = islice(ranking, 0, max(stop, _RERANKED)) if self._reranker else islice(ranking, options.offset, stop)
+        start, stop = min(options.offset, index.count), min(options.offset + options.top_k, index.count)
+        best = islice(ranking, 0, max(stop, _RERANKED)) if self._reranker else islice(ranking, start, stop)
         results = [
             to_result(ranked, float(similarity[ranked.message]), evidence.shown_terms, scope.user_id) for ranked in best
         ]
-        return self._rerank(query.gist, results)[options.offset : stop] if self._reranker else results
+        return self._rerank(query.gist, results)[start:stop] if self._reranker else results
 
     def _rerank(self, query: str, results: list[SearchResult]) -> list[SearchResult]:
         """Follow the reranker's order. Its interface gives no scores, so each place keeps the one that it had."""

@@ -18,6 +18,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+import psutil
+
 from vsmemory.errors import SettingsError, UnavailableError, VSMemoryError
 from vsmemory.storage.folder import create_data_folder
 
@@ -91,10 +93,19 @@ class EmbeddedServer:
                     log = (self._home / "server.log").read_text(errors="replace").splitlines()
                     raise self._cannot_run(" ".join(log[-3:]), was_killed=launched.wait() < 0)
                 launched = self._launch()
-            elif len(lines := self._pid_file()) > 7 and lines[7].strip() == "ready":
+            elif len(lines := self._pid_file()) > 7 and not _is_alive(int(lines[0])):
+                self._kill_orphans()
+            elif len(lines) > 7 and lines[7].strip() == "ready":
                 self._has_run = True
                 return lines[4]
         raise UnavailableError(f"The embedded database didn't start in {_PATIENCE} s; see {self._home}/server.log.")
+
+    def _kill_orphans(self) -> None:
+        """End the backends that outlived a killed server. One that waits for a dead sibling's lock never would."""
+        for process in psutil.process_iter(["name", "cwd"]):
+            if process.info == {"name": "postgres", "cwd": str(self._data)}:
+                with suppress(psutil.Error):
+                    process.kill()
 
     def _launch(self) -> subprocess.Popen[bytes]:
         if not self._data.exists():
@@ -171,6 +182,13 @@ class EmbeddedServer:
                 yield
             finally:
                 fcntl.flock(lock, fcntl.LOCK_UN)
+
+
+def _is_alive(process: int) -> bool:
+    try:
+        return bool(psutil.Process(process).status() != psutil.STATUS_ZOMBIE)
+    except psutil.NoSuchProcess:
+        return False
 
 
 def _polls() -> Iterator[None]:
