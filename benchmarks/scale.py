@@ -38,7 +38,7 @@ WITH conversation AS (
 ), messages AS (
     INSERT INTO vsmemory.messages
     SELECT %(owner)s, seq + %(shift)s, created_at, written_at, NULL, %(conversation)s,
-           id, role, name, content, tags, metadata
+           id, role, name, %(copy)s || ' ' || content, tags, metadata
     FROM vsmemory.messages WHERE owner = %(source)s
 ), passages AS (
     INSERT INTO vsmemory.passages
@@ -46,7 +46,7 @@ WITH conversation AS (
            l2_normalize(embedding + vector), tokens
     FROM vsmemory.passages JOIN noise ON n = (seq * 31 + %(copy)s) %% 997 WHERE owner = %(source)s
 )
-INSERT INTO vsmemory.owners VALUES (%(owner)s, 1, 0, 0, 1e9) ON CONFLICT DO NOTHING
+INSERT INTO vsmemory.owners VALUES (%(owner)s, 1, 0, 0, 1e9) ON CONFLICT (owner) DO UPDATE SET last_seq = 1e9
 """
 EXACT = """
 SELECT conversation_id, id FROM (
@@ -129,7 +129,7 @@ class Bench:
         return figures
 
     def operations(self, user: str) -> dict[str, float]:
-        service, tool = self.memory.retrieval(user_id=user), self.memory.retrieval(user_id=user).as_tool()
+        service, tool = self.memory.retrieval(user_id=user), self.memory.as_tool(user_id=user)
         nodes = itertools.cycle(service.node_id("0", message["id"]) for message in self.history[5::7])
         work: dict[str, Callable[[str], object]] = {
             "search": lambda query: self.memory.search(query, user_id=user),

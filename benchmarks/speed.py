@@ -19,7 +19,8 @@ MEASURES = {
     "recall": ("Recall@5", True),
     "search_p50": ("Search p50, ms", False),
     "search_p95": ("Search p95, ms", False),
-    "turn": ("Turn's wait, ms", False),
+    "question_turn": ("Wait on a question, ms", False),
+    "turn": ("Wait on a chat line, ms", False),
     "turns_1": ("Turns/s, 1 thread", True),
     "turns_16": ("Turns/s, 16 threads", True),
     "import": ("Import, messages/s", True),
@@ -71,7 +72,7 @@ def plot(results: dict[str, Figures], path: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(11, 3.4), layout="constrained")
-    shown = ["recall", "search_p50", "turn", "import"]
+    shown = ["recall", "search_p50", "question_turn", "import"]
     for axes, measure in zip(figure.subplots(1, len(shown), sharey=True), shown, strict=True):
         colours = ["#2a6fdb" if name.startswith("vsmemory") else "#b8bec7" for name in results]
         bars = axes.barh(list(results), [figures[measure] for figures in results.values()], color=colours)

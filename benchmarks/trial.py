@@ -11,7 +11,7 @@ from statistics import mean
 from benchmarks.contenders import CONTENDERS, Contender
 from benchmarks.timing import Workload, percentiles, read_workload, timed
 
-TURNS = 64
+TURNS = 48
 PAUSE = 0.06  # seconds, for the chat model to answer and again for the user; far less than either takes
 
 
@@ -24,9 +24,9 @@ def measure(contender: Contender, workload: Workload) -> dict[str, float]:
             contender.load(user, history.messages)
         contender.finish()
 
-    def turn(pause: float) -> float:
+    def turn(pause: float, question: str | None = None) -> float:
         number, (text, reply) = next(exchanges)
-        before, request = timed(contender.before, f"user{number % len(users)}", text)
+        before, request = timed(contender.before, f"user{number % len(users)}", question or text)
         time.sleep(pause)
         after, _ = timed(contender.after, request, reply)
         time.sleep(pause)
@@ -45,6 +45,7 @@ def measure(contender: Contender, workload: Workload) -> dict[str, float]:
     searches = [(*timed(contender.search, user, text), question) for text, (user, question) in asked.items()]
     figures["search_p50"], figures["search_p95"] = percentiles(took for took, _, _ in searches)
     figures["recall"] = mean(len(one.evidence & set(found)) / len(one.evidence) for _, found, one in searches)
+    figures["question_turn"] = percentiles([turn(PAUSE, question) for question in workload.questions[-TURNS:]])[0]
     figures["turn"] = percentiles([turn(PAUSE) for _ in range(TURNS)])[0]
     figures["turns_1"], figures["turns_16"] = turns_per_second(1), turns_per_second(16)
     return figures | {"memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}

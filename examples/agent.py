@@ -22,7 +22,7 @@ with VectorStoreRetrieverMemory() as memory:
     memory.warm_up()
     agent = create_agent(
         options.model,
-        tools=[memory.retrieval(user_id=options.user).as_tool()],  # the model can't choose whose messages it searches
+        tools=[memory.as_tool(user_id=options.user)],  # the model can't choose whose messages it searches
         middleware=[VectorStoreRetrieverMemoryAdvisor(memory, deadline=30).as_middleware()],
     )
     config: RunnableConfig = {"configurable": {"thread_id": str(uuid4()), "user_id": options.user}}

@@ -11,7 +11,9 @@ from vsmemory.memory.summary import SummarySettings
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-PRELUDE = f"import sys; sys.path.append({str(ROOT)!r})\nfrom tests.scripted import ScriptedModel\nmodel = ScriptedModel()\n"
+PRELUDE = (
+    f"import sys; sys.path.append({str(ROOT)!r})\nfrom tests.scripted import ScriptedModel\nmodel = ScriptedModel()\n"
+)
 
 
 def examples(page):
@@ -23,10 +25,12 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_a_pages_examples_run_from_top_to_bottom(page, environment, tmp_path):
     program = PRELUDE + "\n".join(examples(page))
-    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
 
 

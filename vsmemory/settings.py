@@ -40,7 +40,7 @@ class Settings(BaseSettings):
     time_zone: ZoneInfo = ZoneInfo("UTC")
     synonyms: list[list[str]] = []
     max_search_results: PositiveInt = 50
-    index_cache_mb: PositiveFloat = 256
+    index_cache_mb: PositiveFloat = 512
 
     retention_days: PositiveFloat | None = None
     max_messages_per_user: PositiveInt | None = None

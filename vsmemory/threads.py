@@ -20,6 +20,8 @@ T = TypeVar("T")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
+_LINGER = 0.01  # seconds: whoever woke the background gets to return first
+
 _Inbox = queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]]]
 _idle: list[_Inbox] = []
 native_calls: list[None] = []  # one entry for each under way
@@ -114,6 +116,7 @@ class Background:
             try:
                 if not self._step():
                     self._woken.wait(self._interval)
+                    self._stopped.wait(_LINGER)
                 failures = 0
             except Exception as error:
                 if not failures and not self._stopped.is_set():

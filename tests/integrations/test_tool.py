@@ -11,7 +11,7 @@ from tests.scripted import ScriptedModel, tool_call
 
 @pytest.fixture
 def search_tool(memory):
-    return memory.retrieval(user_id="ann").as_tool()
+    return memory.as_tool(user_id="ann")
 
 
 @pytest.fixture
@@ -74,5 +74,5 @@ def test_an_agent_cannot_choose_whose_memory_it_searches(memory, search_tool):
 
 
 def test_the_model_is_told_when_the_store_is_down(make_memory, tmp_path):
-    tool = make_memory(f"host={tmp_path}").retrieval(user_id="ann").as_tool()
+    tool = make_memory(f"host={tmp_path}").as_tool(user_id="ann")
     assert tool.invoke(tool_call("search_memory", query="locker").tool_calls[0]).status == "error"

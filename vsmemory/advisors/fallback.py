@@ -30,9 +30,12 @@ def wait_until(deadline: float, future: Future[Any]) -> bool:
 
 
 def attempt(work: Callable[[], T], deadline: float, breaker: Breaker, late: Exception) -> T:
-    """Return the work's result by a deadline, or raise `late`. Either that or an outage trips the breaker."""
     breaker.check()
-    future = spawn(work)
+    return outcome(spawn(work), deadline, breaker, late)
+
+
+def outcome(future: Future[T], deadline: float, breaker: Breaker, late: Exception) -> T:
+    """Return a result by a deadline, or raise `late`. Either that or an outage trips the breaker."""
     if not wait_until(deadline, future):
         breaker.trip(late)
         raise late
@@ -48,20 +51,20 @@ class FallingBackAdvisor(Advisor, Generic[S]):
         self._on_turn = on_turn
 
     @contextmanager
-    def _falling_back(self, request: ChatRequest, outcome: str) -> Iterator[None]:
+    def _falling_back(self, request: ChatRequest, consequence: str) -> Iterator[None]:
         """Report a failure and go on, unless it is the caller's mistake or wrong settings."""
         try:
             yield
         except Exception as error:
             if isinstance(error, InvalidInputError | SettingsError) and not isinstance(error, ModelReplacedError):
                 raise
-            self._degrade(request, outcome, error)
+            self._degrade(request, consequence, error)
 
-    def _degrade(self, request: ChatRequest, outcome: str, error: Exception) -> None:
+    def _degrade(self, request: ChatRequest, consequence: str, error: Exception) -> None:
         if self.settings.strict:
             raise error
         request.report.cause = request.report.cause or describe(error)
-        logger.log(logging.ERROR if request.report.lost else logging.WARNING, "%s %s", outcome, describe(error))
+        logger.log(logging.ERROR if request.report.lost else logging.WARNING, "%s %s", consequence, describe(error))
 
     def _finish(self, request: ChatRequest) -> None:
         request.finished = True

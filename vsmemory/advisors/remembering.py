@@ -64,8 +64,10 @@ class RememberingAdvisor(FallingBackAdvisor[S]):
         return time.monotonic() + self.settings.deadline
 
     def _from_store(self, work: Callable[[], T], deadline: float) -> T:
-        late = UnavailableError(f"The database didn't answer within the deadline of {self.settings.deadline:g} s.")
-        return attempt(work, deadline, self._memory.runtime().store_breaker, late)
+        return attempt(work, deadline, self._memory.runtime().store_breaker, self._late())
+
+    def _late(self) -> UnavailableError:
+        return UnavailableError(f"The database didn't answer within the deadline of {self.settings.deadline:g} s.")
 
     def _earlier(
         self, request: ChatRequest, scope: Scope, stored: list[Message], most: int, deadline: float

@@ -1,12 +1,13 @@
 """Recall before the call, and store after it."""
 
+import time
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from vsmemory import limits
-from vsmemory.advisors.fallback import OnTurn, attempt, wait_until
+from vsmemory.advisors.fallback import START_UP_SECONDS, OnTurn, attempt, outcome, wait_until
 from vsmemory.advisors.prompt import window
 from vsmemory.advisors.remembering import RememberingAdvisor
 from vsmemory.advisors.request import ChatRequest
@@ -53,12 +54,11 @@ class VectorStoreRetrieverMemoryAdvisor(RememberingAdvisor[MemoryAdvisorSettings
         return request
 
     def _recall(self, request: ChatRequest, scope: Scope) -> None:
-        settings, searcher = self.settings, self.memory.runtime().searcher
+        settings = self.settings
         most = settings.window_messages if request.wants_history and request.history is None else 0
         deadline, reading = self._deadline(with_model=self._options.mode != "keyword"), None
         with self._falling_back(request, "The chat goes on without memories."):
-            # Two more, in case the last turn is the one being replaced.
-            reading = self._from_store(lambda: searcher.read(scope, self._options, most and most + 2), deadline)
+            reading, deadline = self._read(scope, most and most + 2, deadline)  # two more, in case a turn is replaced
         if most:
             earlier = self._earlier(request, scope, reading.recent if reading else [], most, deadline)
             request.history = window(earlier, most, settings.window_tokens)
@@ -66,6 +66,16 @@ class VectorStoreRetrieverMemoryAdvisor(RememberingAdvisor[MemoryAdvisorSettings
             with self._falling_back(request, "The chat goes on without memories."):
                 reading = replace(reading, scope=scope.whole()) if settings.recall_from == "user" else reading
                 self._inject(request, self._search(request, reading, deadline), reading.index)
+
+    def _read(self, scope: Scope, recent: int, deadline: float) -> tuple["Reading", float]:
+        """Return the owner's index, and the hook's deadline: loading a large index counts as start-up."""
+        runtime = self.memory.runtime()
+        runtime.store_breaker.check()
+        reading = spawn(lambda: runtime.searcher.read(scope, self._options, recent))
+        is_large = not wait_until((time.monotonic() + deadline) / 2, reading) and runtime.cache.is_loading(scope.owner)
+        if is_large and wait_until(time.monotonic() + START_UP_SECONDS, reading):
+            deadline = time.monotonic() + self.settings.deadline
+        return outcome(reading, deadline, runtime.store_breaker, self._late()), deadline
 
     def _search(self, request: ChatRequest, reading: "Reading", deadline: float) -> list["SearchResult"]:
         runtime, options = self.memory.runtime(), self._options
@@ -84,13 +94,13 @@ class VectorStoreRetrieverMemoryAdvisor(RememberingAdvisor[MemoryAdvisorSettings
     def _inject(self, request: ChatRequest, results: list["SearchResult"], index: "OwnerIndex") -> None:
         settings = self.settings
         times = [datetime.fromisoformat(result.document.metadata["timestamp"]) for result in results]
-        items = [self._item(result, time) for result, time in zip(results, times, strict=True)]
+        items = [self._item(result, said) for result, said in zip(results, times, strict=True)]
         kept = fit(items, settings.template, settings.max_tokens)
         oldest_first = sorted(kept, key=lambda at: (times[at], index.find(Node.parse(results[at].node_id)) or 0))
         request.blocks["memory"] = Block(settings.template, [kept[at] for at in oldest_first], settings.position)
         request.report.recalled = [results[at] for at in kept]
 
-    def _item(self, result: "SearchResult", time: datetime) -> Item:
+    def _item(self, result: "SearchResult", said: datetime) -> Item:
         about = result.document.metadata
         notes = [
             note
@@ -102,7 +112,7 @@ class VectorStoreRetrieverMemoryAdvisor(RememberingAdvisor[MemoryAdvisorSettings
             if note
         ]
         speaker = about["type"] + (f" ({', '.join(notes)})" if notes else "")
-        return Item(f"[{time.astimezone(self.memory.settings.time_zone):%Y-%m-%d %H:%M}] {speaker}: ", result.passage)
+        return Item(f"[{said.astimezone(self.memory.settings.time_zone):%Y-%m-%d %H:%M}] {speaker}: ", result.passage)
 
 
 def _query(request: ChatRequest) -> str:

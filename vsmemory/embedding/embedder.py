@@ -4,13 +4,14 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 from langchain_core.embeddings import Embeddings
 
 from vsmemory.embedding.files import is_default_model
 from vsmemory.embedding.huggingface import load_huggingface
-from vsmemory.embedding.local import Encoding, LocalEmbeddings
+from vsmemory.embedding.local import Encoding, Floats, LocalEmbeddings
 from vsmemory.errors import EmbeddingError, SettingsError, VSMemoryError
 
 _PROBE = "The quick brown fox remembers where it hid 3 keys. 狐狸记得钥匙藏在哪里。"
@@ -57,6 +58,13 @@ class Embedder:
         unknown = [text for text in texts if text not in known]
         known.update(zip(unknown, model.encode_many(unknown), strict=True))
         return [known[text] for text in texts]
+
+    def matcher(self, query: Encoding) -> Callable[[list[bytes]], Floats] | None:
+        """Return what matches a query's tokens with passages' token bits, if this model has token vectors."""
+        model = self.embeddings
+        if query.tokens is None or not isinstance(model, LocalEmbeddings):
+            return None
+        return partial(model.match_tokens, query.tokens)
 
     def probe(self) -> list[float]:
         """Return the vector by which this model is recognised. It also shows that the model works."""

@@ -26,6 +26,7 @@ class Encoder:
         # One text is quickest on several cores; many texts are quickest on one core each.
         self._wide = open_session(folder / "encoder.onnx", threads=min(CORES, 4))
         self._narrow = open_session(folder / "encoder.onnx", threads=1)
+        self._bit_product = open_session(folder / "bit-product.onnx", threads=1)
         # Never freed: in a forked child, that would wait for threads that only the parent has.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._wide))
 
@@ -39,6 +40,10 @@ class Encoder:
         with native_call():
             states: NDArray[np.float32] = session.run(None, inputs)[0][0]
         return states
+
+    def multiply_bits(self, bits: NDArray[np.uint8], weights: NDArray[np.int8]) -> NDArray[np.int32]:
+        with native_call():
+            return np.asarray(self._bit_product.run(None, {"bits": bits, "weights": weights})[0])
 
 
 def _load_tokenizer(folder: Path, pattern: str) -> tuple[tiktoken.Encoding, int]:

@@ -16,7 +16,7 @@ from vsmemory.settings import DEFAULT_MODEL
 logger = logging.getLogger(__name__)
 
 MAX_TOKENS = 8192
-_FORMAT = 2  # raise it when the converted files change
+_FORMAT = 3  # raise it when the converted files change
 _SOURCES = ["config.json", "model.safetensors", "tokenizer.json"]
 
 
@@ -63,7 +63,7 @@ def _download(name: str) -> Path:
 def _convert(source: Path, target: Path) -> None:
     from safetensors.numpy import load_file
 
-    from vsmemory.embedding.graph import build_graph  # importing onnx also teaches NumPy bfloat16
+    from vsmemory.embedding.graph import build_bit_product, build_graph  # importing onnx also teaches NumPy bfloat16
 
     config = json.loads((source / "config.json").read_bytes())
     stored = load_file(source / "model.safetensors")
@@ -71,6 +71,7 @@ def _convert(source: Path, target: Path) -> None:
     np.save(target / "table.npy", table)
     weights = {name: weight.astype(np.float32) for name, weight in stored.items()}
     (target / "encoder.onnx").write_bytes(build_graph(config, weights, table, MAX_TOKENS))
+    (target / "bit-product.onnx").write_bytes(build_bit_product())
 
     tokenizer = json.loads((source / "tokenizer.json").read_bytes())
     config["pattern"] = tokenizer["pre_tokenizer"]["pretokenizers"][0]["pattern"]["Regex"]

@@ -129,6 +129,18 @@ def _build(config: dict[str, Any], weights: Weights, max_tokens: int, *, probing
         [name.removesuffix(".weight") for name in weights if re.match(r"layers.*_norm", name)] if probing else [value]
     )
     outputs = [tensor(name, TensorProto.FLOAT, states) for name in names]
-    graph = helper.make_graph(builder.nodes, "encoder", inputs, outputs, builder.constants)
+    return _serialize(builder.nodes, inputs, outputs, builder.constants)
+
+
+def build_bit_product() -> bytes:
+    """Return a graph that multiplies a matrix of bits by one of int8, which NumPy can do only through floats."""
+    tensor = helper.make_tensor_value_info
+    inputs = [tensor("bits", TensorProto.UINT8, None), tensor("weights", TensorProto.INT8, None)]
+    node = helper.make_node("MatMulInteger", ["bits", "weights"], ["product"])
+    return _serialize([node], inputs, [tensor("product", TensorProto.INT32, None)], [])
+
+
+def _serialize(nodes: list[Any], inputs: list[Any], outputs: list[Any], constants: list[Any]) -> bytes:
+    graph = helper.make_graph(nodes, "vsmemory", inputs, outputs, constants)
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)]
     return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString())

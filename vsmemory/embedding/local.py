@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.floating[Any]]
 
+_COMMON = 1.25  # signs keep about 0.8 of a vector's direction; this restores it
+_INT8_SCALE = 400  # few components of a unit vector of this size are above 0.3
+
 _encoders: dict[str, PerProcess["Encoder"]] = {}  # by name, shared by all memories
 _loading = fork_safe_lock()
 
@@ -67,7 +70,19 @@ class LocalEmbeddings(Embeddings):
             raise InvalidInputError("Empty text can't be embedded.")
         states = self._encoder().encode(clean(text), urgent=urgent)
         tokens = states[1:-1] - default_model_facts()["token_centre"]
-        return Encoding(states[0] / np.linalg.norm(states[0]), tokens if len(tokens) else None)
+        return Encoding(_unit(states[0]), tokens if len(tokens) else None)
+
+    def match_tokens(self, tokens: Floats, passages: list[bytes]) -> Floats:
+        """Return, by passage and query token, the best cosine with the passage's tokens, up to a constant."""
+        width = tokens.shape[1]
+        bits = np.unpackbits(np.frombuffer(b"".join(passages), np.uint8)).reshape(-1, width)
+        sizes = np.array([len(passage) for passage in passages]) * 8 // width
+        # What all the passages have in common tells nothing, so it is taken out of the query.
+        sample = bits[:: len(bits) // 250 + 1]
+        common = (sample.sum(axis=0, dtype=np.uint8) * np.float32(2 / len(sample)) - 1) * (_COMMON / width**0.5)
+        weights = (_unit(_unit(tokens) - common).T * _INT8_SCALE).clip(-127, 127).round().astype(np.int8, order="C")
+        closest = np.maximum.reduceat(self._encoder().multiply_bits(bits, weights), sizes.cumsum() - sizes)
+        return np.asarray(closest * np.float32(2 / _INT8_SCALE / width**0.5), np.float32)
 
     def encode_many(self, texts: list[str], *, with_tokens: bool = True) -> list[Encoding]:
         """Encode on every core, one text at a time on each: that is as quick as a batch, and needs no padding."""
@@ -87,6 +102,10 @@ class LocalEmbeddings(Embeddings):
         for helper in helpers:
             helper.result()
         return [done[text] for text in texts]
+
+
+def _unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.sqrt(np.vecdot(vectors, vectors))[..., None])
 
 
 def _load(name: str) -> "Encoder":

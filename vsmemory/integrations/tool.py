@@ -29,7 +29,7 @@ class SearchNodesRequest(BaseModel):
 
 
 class MemorySearchTool(BaseTool):
-    """Made by `memory.retrieval(...).as_tool()`. The scope is the service's, and no argument can change it."""
+    """Made by `memory.as_tool(...)`. The scope is the service's, and no argument can change it."""
 
     model_config = ConfigDict(arbitrary_types_allowed=True)
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from langchain_core.documents import BaseDocumentCompressor, Document
     from langchain_core.embeddings import Embeddings
     from langchain_core.retrievers import BaseRetriever
+    from langchain_core.tools import BaseTool
     from langchain_core.vectorstores import VectorStore
 
     from vsmemory.retrieval.results import SearchResult
@@ -131,6 +132,12 @@ class VectorStoreRetrieverMemory(Operations):
         Scope.of(self.namespace, conversation_id, user_id)
         search = partial(self.search, conversation_id=conversation_id, user_id=user_id, **arguments)
         return MemoryRetriever(search=search, k=SearchOptions.of(self.settings, arguments).top_k)
+
+    def as_tool(self, *, conversation_id: Id | None = None, user_id: Id | None = None) -> "BaseTool":
+        """Return a LangChain tool that searches one scope, and no other."""
+        from vsmemory.integrations.tool import MemorySearchTool
+
+        return MemorySearchTool(service=self.retrieval(conversation_id=conversation_id, user_id=user_id))
 
     def conversations(self, user_id: Id) -> list["Conversation"]:
         """Return a user's conversations, the most recently active first."""

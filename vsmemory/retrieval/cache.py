@@ -13,6 +13,8 @@ from vsmemory.scope import Scope
 from vsmemory.storage.links import LinkStore
 from vsmemory.storage.search import Changes, Labels, SearchStore, State
 
+_MANY = 4000  # passages
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -31,6 +33,7 @@ class _Entry:
     log: PassageLog = field(default_factory=lambda: PassageLog(None))
     index: OwnerIndex | None = None
     size: int = 0
+    is_loading: bool = False
 
 
 class IndexCache:
@@ -47,14 +50,25 @@ class IndexCache:
             entry = self._entries.get(scope.owner) or self._entries.setdefault(scope.owner, _Entry())
             self._entries.move_to_end(scope.owner)
         with entry.lock:
-            changes = self._store.changes(scope, entry.state.version, recent, labels)
+            changes = self._store.changes(scope, entry.state.version, _MANY, recent, labels)
             if _must_start_over(entry, changes.state):
                 entry.state, entry.index = State(), None
-                changes = self._store.changes(scope, 0, recent, labels)
-            if entry.index is None or changes.state != entry.state:
-                entry.index = self._update(scope, entry, changes)
-                self._account(scope.owner, entry)
+                changes = self._store.changes(scope, 0, _MANY, recent, labels)
+            try:
+                if len(changes.passages) == _MANY:
+                    entry.is_loading = True
+                    changes = self._store.changes(scope, entry.state.version, None, recent, labels)
+                if entry.index is None or changes.state != entry.state:
+                    entry.index = self._update(scope, entry, changes)
+                    self._account(scope.owner, entry)
+            finally:
+                entry.is_loading = False
             return Reading(scope, entry.index, changes.recent, changes.labelled)
+
+    def is_loading(self, owner: UUID) -> bool:
+        """Tell whether a read is slow because the store has answered that there is much to load."""
+        entry = self._entries.get(owner)
+        return entry is not None and entry.is_loading
 
     def evict(self, owner: UUID | None = None) -> None:
         """Free one owner's index, or all, so that deleted words don't linger in the process."""

@@ -1,11 +1,12 @@
 """How well each message matches a query by its keywords and by its meaning."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from vsmemory.embedding.calibration import Borders, calibrated
-from vsmemory.embedding.local import Encoding, Floats
+from vsmemory.embedding.local import Floats
 from vsmemory.retrieval import spelling
 from vsmemory.retrieval.index import OwnerIndex
 from vsmemory.retrieval.keywords import Matches, match, weigh_terms
@@ -18,10 +19,11 @@ from vsmemory.text.terms import word_terms
 
 @dataclass(frozen=True)
 class Meaning:
-    """A query's encoding, and the model's borders if cosines are to be calibrated."""
+    """A query as the embedding model sees it."""
 
-    encoding: Encoding
-    borders: Borders | None
+    vector: Floats
+    borders: Borders | None  # if cosines are to be calibrated
+    match_tokens: Callable[[list[bytes]], Floats] | None  # with the default model
 
 
 class Evidence:
@@ -49,10 +51,9 @@ class Evidence:
         alternatives |= spelling.synonyms(index, weights, query, settings.synonyms)
         self.matches: Matches = match(index, weights, alternatives)
         self.shown_terms = {term for term in self.matches.terms if weights.get(term, 1) == 1}
-        self.query_tokens = meaning.encoding.tokens if meaning else None
 
         # By passage
-        self.cosines = index.cosines(meaning.encoding.vector) if meaning else np.full_like(self.matches.bm25, -1)
+        self.cosines = index.cosines(meaning.vector) if meaning else np.full_like(self.matches.bm25, -1)
         self.border = border = meaning.borders[query.language] if meaning and meaning.borders else None
         semantic = np.maximum(self.cosines, 0) if border is None else calibrated(self.cosines, border)
         keyword = np.minimum(self.matches.bm25, self.matches.bm25 / 10 + 0.9)  # about 1 for a full match

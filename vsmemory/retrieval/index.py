@@ -132,7 +132,8 @@ class OwnerIndex:
 
     def cosines(self, vector: Floats) -> Floats:
         """Return each passage's dot product with a vector, or -1 where it has none of its own."""
-        return self._by_passage(self._vectors @ vector if len(self._vectors) else np.empty(0, np.float32))
+        # Not `@`: BLAS's threads spin after a product, and take the cores from the next query's embedding.
+        return self._by_passage(np.vecdot(self._vectors, vector) if len(self._vectors) else np.empty(0, np.float32))
 
     def cosines_with(self, passages: Integers) -> Iterator[Floats]:
         """Yield `cosines` for each of several passages' vectors, from one pass over the others."""

@@ -1,7 +1,7 @@
 """An owner's passages as arrays that only grow, so that a new turn costs little and readers need no lock."""
 
 from collections import defaultdict
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -120,7 +120,7 @@ class PassageLog:
     def _add_terms(self, new: NDArray[Any], texts: tuple[str, ...]) -> None:
         new["length"] = [text.count(" ") + 1 if text else 0 for text in texts]
         new["first_term"] = len(self.terms) + np.cumsum(new["length"]) - new["length"]
-        words = (word for at in range(0, len(texts), 1000) for word in " ".join(texts[at : at + 1000]).split())
+        words = chain.from_iterable(map(str.split, texts))
         terms = np.fromiter(map(self.vocabulary.__getitem__, words), np.int32)
         added = np.bincount(terms, minlength=len(self.vocabulary))
         added[: len(self.frequencies)] += self.frequencies

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vsmemory.embedding.local import Floats
 from vsmemory.retrieval.evidence import Evidence
 from vsmemory.retrieval.index import Mask
 from vsmemory.retrieval.keywords import having_all
@@ -22,6 +23,7 @@ WEIGHTS: dict[str, dict[str, float]] = json.loads((files("vsmemory.retrieval") /
 FITTED_ALPHA = 0.3
 SHORTLIST = 40
 
+_HEAD = 1000
 _VERBATIM = 5.0  # added to the keyword score, which is otherwise at most about 1
 _NEAR_IDENTICAL = 0.95  # cosine
 
@@ -49,30 +51,38 @@ class Ranking:
         evidence, options = self._evidence, self._evidence.options
         phrases = evidence.query.quoted if options.mode == "keyword" else []
         size = SHORTLIST if evidence.in_context else options.offset + options.top_k
-        order = self._order()
-        may_be_verbatim = self._may_be_verbatim()
+        scores, may_be_verbatim = self._index_scores(), self._may_be_verbatim() & self._allowed
+        # Sorting a large scope takes longer than scoring it, so at first only its head is sorted.
+        order = self._sorted(scores, _best(scores, self._allowed, size + _HEAD) | _best(scores, may_be_verbatim, _HEAD))
         shortlisted = may_be_verbatim[order]
         shortlisted[np.flatnonzero(shortlisted)[SHORTLIST:]] = False
         shortlisted[:size] = True
 
-        batch, rest = self._rank(order[shortlisted], may_be_verbatim), order[~shortlisted]
+        batch, rest = self._rank(order[shortlisted], may_be_verbatim), None
         kept: list[Ranked] = []
         while True:
             for ranked in batch:
-                if all(contains(ranked.hit.message.content, p) for p in phrases) and not self._repeats(ranked, kept):
+                if all(contains(ranked.hit.content, p) for p in phrases) and not self._repeats(ranked, kept):
                     kept.append(ranked)
                     yield ranked
+            if rest is None:
+                rest = self._sorted(scores, self._allowed)
+                rest = rest[~np.isin(rest, order[shortlisted])]
             if not len(rest):
                 return
-            size = min(2 * size, 2000)
+            size = min(2 * size, _HEAD)
             batch, rest = self._rank(rest[:size], ceiling=batch[-1].score if batch else np.inf), rest[size:]
 
-    def _order(self) -> Integers:
-        """Return the allowed messages by their scores from the index, the newer first where those are equal."""
-        index, messages = self._index, np.flatnonzero(self._allowed)
-        scores = np.full(index.count, -np.inf, np.float32)
-        scores[messages] = sum(self._parts(self._signals_of(messages), "index").values())
-        order = messages[np.lexsort((-index.seqs[messages], -lift_successors(index, scores)[messages]))]
+    def _index_scores(self) -> Floats:
+        scores, weights = np.where(self._allowed, np.float32(0), np.float32(-np.inf)), self._weights("index")
+        for name, values in self._signals.items():
+            scores += values * np.float32(weights[name])
+        return lift_successors(self._index, scores)
+
+    def _sorted(self, scores: Floats, among: Mask) -> Integers:
+        """Return messages by their scores, the newer first where those are equal."""
+        index, messages = self._index, np.flatnonzero(among)
+        order = messages[np.lexsort((-index.seqs[messages], -scores[messages]))]
         if self._evidence.in_context:  # identical messages take one place
             order = order[np.sort(np.unique(index.fingerprints[order], return_index=True)[1])]
         return np.asarray(order)
@@ -96,17 +106,17 @@ class Ranking:
         if not hits:
             return []
 
-        signals, stage = self._signals_of(messages), "index"
+        signals, stage = {name: values[messages] for name, values in self._signals.items()}, "index"
         if may_be_verbatim is not None:
             verbatim = [
-                may and contains(hit.message.content, evidence.query.text)
+                may and contains(hit.content, evidence.query.text)
                 for may, hit in zip(may_be_verbatim[messages], hits, strict=True)
             ]
             signals["verbatim"] = np.array(verbatim)
-            if evidence.in_context and evidence.query_tokens is not None and any(hit.tokens for hit in hits):
-                signals |= token_signals(index, evidence.query_tokens, messages, [hit.tokens for hit in hits])
-                stage = "shortlist"
-        parts = self._parts(signals, stage)
+            if evidence.in_context and (tokens := token_signals(evidence, messages, [hit.tokens for hit in hits])):
+                signals, stage = signals | tokens, "shortlist"
+        weights = self._weights(stage)
+        parts = {name: values * weights[name] for name, values in signals.items()}
         scores = sum(parts.values(), np.zeros(len(hits)))
         if index.links:
             spread = np.full(index.count, -np.inf)
@@ -129,26 +139,28 @@ class Ranking:
             for at in np.argsort(-scores, kind="stable").tolist()
         ]
 
-    def _signals_of(self, messages: Integers) -> Signals:
-        return {name: values[messages] for name, values in self._signals.items()}
-
-    def _parts(self, signals: Signals, stage: str) -> Signals:
+    def _weights(self, stage: str) -> dict[str, float]:
         alpha = self._evidence.alpha
-        weights = WEIGHTS[stage] | {"keyword": alpha, "semantic": 1 - alpha, "verbatim": alpha * _VERBATIM}
         scale = dict.fromkeys(BY_KEYWORDS, alpha / FITTED_ALPHA) | dict.fromkeys(
             BY_MEANING, (1 - alpha) / (1 - FITTED_ALPHA)
         )
-        return {name: values * (weights[name] * scale.get(name, 1)) for name, values in signals.items()}
+        fitted = {name: weight * scale.get(name, 1) for name, weight in WEIGHTS[stage].items()}
+        return fitted | {"keyword": alpha, "semantic": 1 - alpha, "verbatim": alpha * _VERBATIM}
 
     def _repeats(self, ranked: Ranked, kept: list[Ranked]) -> bool:
         """Tell whether a message adds nothing to a better one."""
         index = self._index
         if not (self._evidence.in_context and index.embedded[ranked.passage]):
             return False
-        vector, text = index.vector_of(ranked.passage), ranked.hit.message.content
+        vector, text = index.vector_of(ranked.passage), ranked.hit.content
         return any(
             index.embedded[other.passage]
             and vector @ index.vector_of(other.passage) >= _NEAR_IDENTICAL
-            and says_the_same(text, other.hit.message.content)
+            and says_the_same(text, other.hit.content)
             for other in kept[-SHORTLIST:]
         )
+
+
+def _best(scores: Floats, among: Mask, count: int) -> Mask:
+    chosen = scores[among]
+    return among & (scores >= np.partition(chosen, -count)[-count]) if len(chosen) > count else among

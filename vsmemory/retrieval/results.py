@@ -1,7 +1,8 @@
 """What a search returns."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from langchain_core.documents import Document
@@ -24,30 +25,49 @@ class SearchResult:
     similarity: float  # what the threshold applies to
     level: Literal["summary", "message", "passage"]  # the detail that matched
     passage: str  # the part that matched best: all of a short message
-    snippet: str
-    highlighted_terms: list[str]  # as they stand in the text
-    highlights: list[Span]  # where they stand in the snippet
-    signals: dict[str, float] | None = None  # with explain=True: what each adds to the score
+    signals: dict[str, float] | None  # with explain=True: what each adds to the score
+    _start: int = field(repr=False)  # of the passage in the message
+    _terms: Collection[str] = field(repr=False)
+
+    @property
+    def snippet(self) -> str:
+        return self._excerpt[0]
+
+    @property
+    def highlights(self) -> list[Span]:
+        """Where the matched terms stand in the snippet."""
+        return self._excerpt[1]
+
+    @property
+    def highlighted_terms(self) -> list[str]:
+        """The matched terms, as they stand in the text."""
+        return list(dict.fromkeys(self.passage[start:stop] for start, stop in self._spans))
+
+    @cached_property
+    def _spans(self) -> list[Span]:  # on demand, since a prompt needs none of this
+        return _find(self.passage, self._terms)
+
+    @cached_property
+    def _excerpt(self) -> tuple[str, list[Span]]:
+        start, stop = _window(len(self.passage), self._spans)
+        opening, closing = "…" * (self._start + start > 0), "…" * (self._start + stop < len(self.document.page_content))
+        shift = len(opening) - start
+        shown = [(first + shift, last + shift) for first, last in self._spans if start <= first and last <= stop]
+        return opening + self.passage[start:stop] + closing, shown
 
 
 def to_result(ranked: Ranked, similarity: float, terms: Collection[str], user_id: str | None) -> SearchResult:
-    hit, message = ranked.hit, ranked.hit.message
-    passage = hit.passage
-    spans = _find(passage, terms)
-    start, stop = _window(len(passage), spans)
-    opening, closing = "…" * (hit.start + start > 0), "…" * (hit.start + stop < len(message.content))
-    shift = len(opening) - start
+    hit = ranked.hit
     return SearchResult(
-        document=message.to_document(user_id),
-        node_id=Node.of(message.conversation_id, message.id).id,
+        document=hit.to_message().to_document(user_id),
+        node_id=Node.of(hit.conversation_id, hit.id).id,
         score=ranked.score,
         similarity=similarity,
-        level="summary" if message.role == "summary" else "message" if passage == message.content else "passage",
-        passage=passage,
-        snippet=opening + passage[start:stop] + closing,
-        highlighted_terms=list(dict.fromkeys(passage[slice(*span)] for span in spans)),
-        highlights=[(first + shift, last + shift) for first, last in spans if start <= first and last <= stop],
+        level="summary" if hit.role == "summary" else "message" if hit.passage == hit.content else "passage",
+        passage=hit.passage,
         signals=ranked.parts,
+        _start=hit.start,
+        _terms=terms,
     )
 
 

@@ -89,7 +89,9 @@ class Searcher:
     def understand(self, text: str, reading: Reading) -> Meaning:
         """Embed a query, with a model that the store's vectors can be compared to."""
         model = self._model.get(reading.index.model)
-        return Meaning(self._model.embedder.query(gist_of(text)), model.borders if self._settings.calibrate else None)
+        embedder = self._model.embedder
+        encoding = embedder.query(gist_of(text))
+        return Meaning(encoding.vector, model.borders if self._settings.calibrate else None, embedder.matcher(encoding))
 
     def awaits_vectors(self, reading: Reading, options: SearchOptions, narrow: Narrowing | None) -> bool:
         """Tell whether a few passages are pending, and the search could return one of them."""

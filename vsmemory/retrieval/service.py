@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Protocol, Unpack
+from typing import Protocol, Unpack
 
 from vsmemory.errors import InvalidInputError, RetrievalError
 from vsmemory.indexing.indexer import Indexer, Progress
@@ -16,9 +16,6 @@ from vsmemory.scope import Id, Scope, parse_id
 from vsmemory.settings import Settings
 from vsmemory.storage.links import LinkStore
 from vsmemory.twins import twin
-
-if TYPE_CHECKING:
-    from langchain_core.tools import BaseTool
 
 DEFAULT_RESULTS = 10
 _EXPANDED_HITS = 3
@@ -141,12 +138,6 @@ class RetrievalService:
         """Return the scope's stored links, or those from and to one node."""
         links = (link for link in self._parts().links.read(self._scope) if node in (None, link.source, link.target))
         return [link for link in links if self._holds(link.source) and self._holds(link.target)]
-
-    def as_tool(self) -> "BaseTool":
-        """Return a LangChain tool that searches this scope, and no other."""
-        from vsmemory.integrations.tool import MemorySearchTool
-
-        return MemorySearchTool(service=self)
 
     afull_text_search = twin(full_text_search)
     asemantic_search = twin(semantic_search)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from vsmemory.embedding.local import Floats
 from vsmemory.retrieval.evidence import Evidence
-from vsmemory.retrieval.index import OwnerIndex
+from vsmemory.retrieval.index import Mask, OwnerIndex
 from vsmemory.retrieval.log import Integers, ranges
 from vsmemory.retrieval.structure import answers, by_person
 from vsmemory.text.stop_words import STOP_WORDS
@@ -42,7 +42,11 @@ def message_signals(evidence: Evidence) -> Signals:
     index, query = evidence.index, evidence.query
     stands_out = _stands_out(evidence)
     above = np.maximum(stands_out, 0)
-    speaker = np.isin(index.speakers, evidence.named) if evidence.named else index.by_user & query.first_person
+    speaker = (
+        np.bincount(evidence.named, minlength=len(index.names)).astype(bool)[index.speakers]
+        if evidence.named
+        else index.by_user & query.first_person
+    )
     signals = {
         "stands_out": stands_out,
         "coverage": evidence.coverage,
@@ -58,18 +62,14 @@ def message_signals(evidence: Evidence) -> Signals:
     return signals | {"shares_rare_words": _shares_rare_words(evidence, lead)}
 
 
-def token_signals(index: OwnerIndex, tokens: Floats, messages: Integers, bits: list[bytes | None]) -> Signals:
+def token_signals(evidence: Evidence, messages: Integers, bits: list[bytes | None]) -> Signals:
     """Match each of the query's tokens with the closest token of each shortlisted passage (late interaction)."""
-    width = tokens.shape[1]
-    stored = np.unpackbits(np.frombuffer(b"".join(filter(None, bits)), np.uint8)).reshape(-1, width).astype(np.float32)
-    sizes = np.array([len(passage or b"") * 8 // width for passage in bits])
-
-    # What the whole shortlist has in common tells nothing, so it is taken out of the query.
-    common = (np.ones(len(stored), np.float32) @ stored / len(stored) * 2 - 1) * 1.25 / width**0.5
-    wanted = _unit(_unit(tokens) - common.astype(np.float32))
-    closest = np.maximum.reduceat(stored @ wanted.T, (np.cumsum(sizes) - sizes)[sizes > 0])
-    gains = np.zeros((len(bits), len(wanted)), np.float32)
-    gains[sizes > 0] = (closest - np.sort(closest, axis=0)[len(closest) // 2]) * 20 / width**0.5
+    index, stored = evidence.index, [passage for passage in bits if passage]
+    if not (stored and evidence.meaning and evidence.meaning.match_tokens):
+        return {}
+    closest = evidence.meaning.match_tokens(stored)
+    gains = np.zeros((len(bits), closest.shape[1]), np.float32)  # over the median passage
+    gains[[bool(passage) for passage in bits]] = 10 * (closest - np.sort(closest, axis=0)[len(closest) // 2])
 
     own = gains.mean(axis=1)
     steps = messages - messages[:, None]
@@ -86,10 +86,6 @@ def token_signals(index: OwnerIndex, tokens: Floats, messages: Integers, bits: l
         "tokens_in_sitting": best_among(same_sitting),
         "tokens_in_question": (steps == -1) @ np.maximum(own, 0) * is_answer,
     }
-
-
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
 
 def _standing_signals(index: OwnerIndex) -> Signals:
@@ -144,8 +140,10 @@ def _near_date(evidence: Evidence) -> Floats:
     return nearness
 
 
-def _stop_terms(index: OwnerIndex) -> frozenset[int]:
-    return frozenset(index.vocabulary[term] for term in _STOP_TERMS if term in index.vocabulary)
+def _rare_terms(index: OwnerIndex) -> Mask:
+    rare: Mask = index.frequencies < _RARE
+    rare[[number for term in _STOP_TERMS if (number := index.term_number(term)) is not None]] = False
+    return rare
 
 
 def _shares_rare_words(evidence: Evidence, lead: Floats) -> Floats:
@@ -153,15 +151,21 @@ def _shares_rare_words(evidence: Evidence, lead: Floats) -> Floats:
     index = evidence.index
     leaders = np.argpartition(-lead, min(_LEADS, index.count - 1))[:_LEADS]
     trust = np.exp(lead[leaders] - lead[leaders].max())
-    untelling = index.remember(_stop_terms).union(index.vocabulary[term] for term in evidence.matches.terms)
-    ties = np.zeros(index.count, np.float32)
-    for leader, passage, weight in zip(leaders, evidence.best_passages(leaders), trust / trust.sum(), strict=True):
-        terms = np.array(list(set(index.terms_of(passage).tolist()) - untelling), np.int64)
-        passages, source = index.occurrences(terms[index.frequencies[terms] < _RARE])
-        counts = np.bincount(source)[source]
-        tie = np.bincount(index.message_of[passages], 1 / counts, index.count)
-        tie[leader] = 0
-        tie[leader] = tie.max()
-        tied = np.flatnonzero(tie)
-        ties[tied] += weight * np.log1p(tie[tied])
-    return ties
+    rare = index.remember(_rare_terms).copy()
+    rare[[index.vocabulary[term] for term in evidence.matches.terms]] = False
+
+    held = [list(set(terms[rare[terms]].tolist())) for terms in map(index.terms_of, evidence.best_passages(leaders))]
+    terms = np.array([term for own in held for term in own], np.int64)
+    leader_of = np.repeat(np.arange(len(leaders)), [len(own) for own in held])
+    passages, source = index.occurrences(terms)
+    tied, column = np.unique(np.append(leaders, index.message_of[passages]), return_inverse=True)
+    ties = np.zeros((len(leaders), len(tied)))
+    np.add.at(ties, (leader_of[source], column[len(leaders) :]), 1 / index.frequencies[terms][source])
+    # A leader is tied to itself by every word. It counts as much as its closest partner instead.
+    itself = np.arange(len(leaders)), column[: len(leaders)]
+    ties[itself] = 0
+    ties[itself] = ties.max(axis=1)
+
+    strength = np.zeros(index.count, np.float32)
+    strength[tied] = trust / trust.sum() @ np.log1p(ties)
+    return strength

@@ -3,16 +3,18 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vsmemory.messages import Message
+from vsmemory.messages import Message, Role
 from vsmemory.scope import Scope
 from vsmemory.storage.database import Database, Rows, Statement
 
 PARTS = 65536  # a passage's key is its message's seq times this, plus its part
+_LARGE_READ_SECONDS = 120
 
 
 class State(NamedTuple):
@@ -37,26 +39,40 @@ class Changes:
 
 
 class Hit(NamedTuple):
-    message: Message
+    """A passage with its message. Most are only compared, so the message is put together on demand."""
+
     start: int
     stop: int
     tokens: bytes | None
+    conversation_id: str
+    id: str
+    role: Role
+    content: str
+    timestamp: datetime
+    name: str | None
+    tags_json: str
+    metadata_json: str
 
     @property
     def passage(self) -> str:
-        return self.message.content[self.start : self.stop]
+        return self.content[self.start : self.stop]
+
+    def to_message(self) -> Message:
+        labels = json.loads(self.tags_json), json.loads(self.metadata_json)
+        return Message(self.conversation_id, self.id, self.role, self.content, self.timestamp, self.name, *labels)
 
 
 class SearchStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def changes(self, scope: Scope, since: int, recent: int = 0, labels: Labels | None = None) -> Changes:
+    def changes(self, scope: Scope, since: int, most: int | None, recent: int, labels: Labels | None) -> Changes:
         """Read in one round trip an owner's new passages, the last messages and the seqs that have some labels."""
         values = {
             "owner": scope.owner,
             "conversation": scope.conversation_id,
             "since": since,
+            "most": most,
             "limit": recent,
         }
         statements: list[Statement] = [("state", values), ("changed_passages", values)]
@@ -66,7 +82,7 @@ class SearchStore:
             statements.append(
                 ("labelled", values | {key: json.dumps(value) for key, value in labels._asdict().items()})
             )
-        state, passages, *extras = self._database.run_all(statements)
+        state, passages, *extras = self._database.run_all(statements, None if most else _LARGE_READ_SECONDS)
         return Changes(
             State(*state[0]) if state else State(),
             passages,
@@ -84,7 +100,7 @@ class SearchStore:
             if keys
             else []
         )
-        return {row[0]: Hit(Message(*row[4:]), *row[1:4]) for row in rows}
+        return {row[0]: Hit._make(row[1:]) for row in rows}
 
 
 def _integers(rows: Rows) -> NDArray[np.int64]:

@@ -64,7 +64,7 @@ CREATE TABLE {schema}.passages (
     tokens       bytea,                      -- one bit per dimension of each token's vector
     PRIMARY KEY (owner, seq, part),
     FOREIGN KEY (owner, seq) REFERENCES {schema}.messages ON DELETE CASCADE
-);
+) WITH (toast_tuple_target = 8160);  -- a search then finds a passage's tokens in its row
 ALTER TABLE {schema}.passages ALTER embedding SET STORAGE MAIN, ALTER tokens SET STORAGE EXTERNAL;
 CREATE INDEX passages_by_version ON {schema}.passages (owner, version);
 CREATE INDEX passages_by_model ON {schema}.passages (model, owner);

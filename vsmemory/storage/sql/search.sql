@@ -13,7 +13,7 @@ FROM {schema}.passages p, LATERAL (
     SELECT created_at, role, name, conversation_id, id FROM {schema}.messages
     WHERE owner = %(owner)s AND seq = p.seq OFFSET 0
 ) m
-WHERE p.owner = %(owner)s AND p.version > %(since)s;
+WHERE p.owner = %(owner)s AND p.version > %(since)s LIMIT %(most)s;
 
 -- name: passage_keys
 SELECT string_agg(int8send(seq * 65536 + part), '') FROM {schema}.passages WHERE owner = %(owner)s;
@@ -24,7 +24,8 @@ SELECT string_agg(int8send(seq), '') FROM {schema}.messages
 WHERE owner = %(owner)s AND tags @> %(tags)s::jsonb AND metadata @> %(metadata)s::jsonb;
 
 -- name: passages_by_key
-SELECT k.key, p.start, p.stop, p.tokens, p.conversation_id, p.id, p.role, p.content, p.created_at, p.name, p.tags, p.metadata
+SELECT k.key, p.start, p.stop, p.tokens, p.conversation_id, p.id, p.role, p.content, p.created_at, p.name,
+       p.tags::text, p.metadata::text
 FROM unnest(%(keys)s::bigint[]) AS k(key), LATERAL (
     SELECT * FROM {schema}.passages JOIN {schema}.messages USING (owner, seq)
     WHERE owner = %(owner)s AND seq = k.key / 65536 AND part = k.key %% 65536 OFFSET 0
