@@ -51,12 +51,13 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--model", default=DEFAULT_MODEL)
     options.add_argument("--english", action="store_true", help="leave out Chinese, for an English-only model")
+    options.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
     arguments = options.parse_args()
     corpus = english_only(read_corpus(arguments)) if arguments.english else read_corpus(arguments)
     with loaded(corpus, arguments.model) as memory:
         print_header("recall@5 / @10", *corpus)
-        for method, search in METHODS.items():
-            print_row(method, *(cell(recalls(memory, histories, **search)) for histories in corpus.values()))
+        for method in arguments.methods:
+            print_row(method, *(cell(recalls(memory, histories, **METHODS[method])) for histories in corpus.values()))
         for language in ["en"] if arguments.english else ["en", "zh"]:
             shares = (silence(memory, histories, off_topic()[language]) for histories in corpus.values())
             print_row(f"Off-topic ({language}) recalls nothing", *(f"{share:.0%}" for share in shares))

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationError, field_validator
@@ -40,6 +40,8 @@ class Settings(BaseSettings):
     time_zone: ZoneInfo = ZoneInfo("UTC")
     synonyms: list[list[str]] = []
     max_search_results: PositiveInt = 50
+    recall_from: Literal["user", "conversation"] = "user"
+    require_user_id: bool = False
     index_cache_mb: PositiveFloat = 512
 
     retention_days: PositiveFloat | None = None

@@ -6,7 +6,13 @@ from dataclasses import dataclass
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware, PIIMiddleware, SummarizationMiddleware, after_model
+from langchain.agents.middleware import (
+    HumanInTheLoopMiddleware,
+    PIIMiddleware,
+    SummarizationMiddleware,
+    after_model,
+    before_agent,
+)
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
@@ -228,3 +234,16 @@ def test_a_reply_that_another_middleware_rewrites_is_stored_as_the_user_saw_it(m
 
     make_agent(moderate).invoke(says("Hi"), ANN)
     assert stored() == ["Hi", "Withheld"]
+
+
+def test_a_guardrail_that_ends_the_run_first_leaves_the_memory_alone(advisor, model, stored):
+    @before_agent(can_jump_to=["end"])
+    def refuse(state, runtime):
+        if "forbidden" in state["messages"][-1].text:
+            return {"messages": [("assistant", "No.")], "jump_to": "end"}
+        return None
+
+    agent = create_agent(model, middleware=[refuse, advisor.as_middleware()], checkpointer=InMemorySaver())
+    for text in ("forbidden", "hello", "forbidden"):
+        agent.invoke(says(text), ANN)
+    assert stored() == ["hello", "OK"]

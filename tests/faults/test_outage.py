@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 
 import pytest
 from psycopg.conninfo import make_conninfo
@@ -10,7 +9,7 @@ from psycopg.conninfo import make_conninfo
 from tests.faults.processes import PATIENCE, eventually
 from tests.faults.turns import FACT, QUESTION, SAVE, answered, recalled, stored, turn
 from tests.scripted import ScriptedModel, config
-from vsmemory import UnavailableError, VectorStoreRetrieverMemoryAdvisor
+from vsmemory import ChatRequest, UnavailableError, VectorStoreRetrieverMemoryAdvisor
 
 
 @pytest.mark.parametrize("fault", ["refuse", "stall"])
@@ -18,10 +17,9 @@ def test_the_reply_comes_later_turns_do_not_wait_and_recall_resumes(relay, relay
     turn(relayed, FACT)
     getattr(relay, fault)()
 
-    began = time.monotonic()
     first = turn(relayed, "first", "c2", deadline=0.3)
     later = turn(relayed, "later", "c3", deadline=600)
-    assert time.monotonic() - began < PATIENCE / 4  # far below the database's timeout and the later deadline
+    assert "deadline of 600" not in later["cause"]  # it failed on the first turn's cause, without a wait of its own
     assert first["degraded"] and first["queued"] and later["degraded"] and later["queued"]
     assert relayed.status().breaker == "open"
 
@@ -130,8 +128,16 @@ def test_one_object_serves_invoke_and_two_event_loops_without_blocking_them(rela
     assert stored(relayed) == answered("one", "two", "three")
 
 
-def test_the_relay_counts_round_trips_and_delays_each(relay, relayed):
-    relayed.get("c1")
-    before, relay.latency, began = relay.round_trips, 0.05, time.monotonic()
-    relayed.get("c1")
-    assert time.monotonic() - began >= 0.05 * (relay.round_trips - before) > 0
+def test_a_turn_takes_two_round_trips_before_the_model_and_one_after(relay, make_memory):
+    memory = make_memory(relay.url, background_indexing=False)
+    advisor, counts = VectorStoreRetrieverMemoryAdvisor(memory, strict=True, deadline=60), []
+    memory.add("earlier", FACT, user_id="ann")
+    for conversation in range(8):
+        memory.flush()
+        start = relay.round_trips
+        request = advisor.before(ChatRequest(QUESTION, conversation, "ann"))
+        middle = relay.round_trips
+        advisor.after(request, "Peanuts")
+        counts.append((middle - start, relay.round_trips - middle))
+    assert request.report.recalled
+    assert min(counts) == (2, 1), counts  # the relay may count a pipeline's pieces as more

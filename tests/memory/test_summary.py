@@ -58,6 +58,13 @@ def test_the_next_summary_builds_on_the_last(summaries, writer):
     assert "Second summary" in summaries.get("c1")[0].text
 
 
+def test_summaries_go_on_being_replaced(summaries, writer):
+    writer.replies = [f"Summary {n}" for n in range(5)]
+    for n in range(5):
+        summaries.add("c1", turns(4 * n, 4 * n + 4))
+        assert f"Summary {n}" in summaries.get("c1")[0].text
+
+
 def test_a_long_backlog_is_summarised_in_bounded_calls(memory, writer):
     ConversationSummaryMemory(memory, writer, max_tokens=100, keep=0).add("c1", [f"{n}: " * 50 for n in range(10)])
     asked = [prompt[-1].text for prompt in writer.prompts]

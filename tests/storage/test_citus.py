@@ -47,7 +47,9 @@ def test_every_statement_of_a_turn_goes_to_one_shard(memory, database_url, monke
     memory.flush()
 
     ran, run_all = {}, Database.run_all
-    monkeypatch.setattr(Database, "run_all", lambda self, batch, *rest: ran.update(batch) or run_all(self, batch, *rest))
+    monkeypatch.setattr(
+        Database, "run_all", lambda self, batch, *rest: ran.update(batch) or run_all(self, batch, *rest)
+    )
     assert chat.invoke("What am I allergic to?", config("c2")).response_metadata["vsmemory"]["recalled"]
 
     statements = load_statements(memory.settings.schema_name)

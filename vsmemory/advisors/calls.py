@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from langchain_core.documents import Document
 from langchain_core.prompt_values import PromptValue
 
 from vsmemory.advisors.prompt import alternating, without_repeats
@@ -11,6 +12,8 @@ from vsmemory.advisors.request import ChatRequest
 from vsmemory.errors import InvalidInputError
 from vsmemory.messages import Messages
 from vsmemory.text.quoting import Block, Item, quoting
+
+_ANSWER_KEYS = ("answer", "output", "result", "text")
 
 
 class ModelCalls:
@@ -58,9 +61,12 @@ class ChainCalls(ModelCalls):
             return output
         if self.output_key:
             return output.get(self.output_key)
-        own = {
-            key: value
-            for key, value in output.items()
-            if key not in (self.input_key, self.memory_key, self.history_key, "context")
-        }
-        return output if len(own) == len(output) else own.get("answer", next(reversed(own.values()), None))
+        passed_on = (self.input_key, self.memory_key, self.history_key, "context")
+        own = {key: value for key, value in output.items() if key not in passed_on and not _is_documents(value)}
+        if len(own) == len(output):
+            return output
+        return next((own[key] for key in (*_ANSWER_KEYS, *reversed(own)) if key in own), None)
+
+
+def _is_documents(value: object) -> bool:
+    return any(isinstance(item, Document) for item in (value if isinstance(value, list | tuple) else [value]))

@@ -10,8 +10,9 @@ from typing import Any, Generic, TypeVar
 from vsmemory.advisors.base import Advisor
 from vsmemory.advisors.request import ChatRequest, Report
 from vsmemory.advisors.settings import AdvisorSettings
+from vsmemory.background import Breaker
 from vsmemory.errors import InvalidInputError, ModelReplacedError, SettingsError, UnavailableError, describe
-from vsmemory.threads import Breaker, spawn
+from vsmemory.threads import spawn
 
 logger = logging.getLogger(__name__)
 

@@ -12,13 +12,11 @@ from langgraph.config import get_config
 from langgraph.runtime import Runtime
 
 from vsmemory.advisors.base import Advisor
-from vsmemory.advisors.request import ChatRequest
+from vsmemory.advisors.request import FIELDS, ChatRequest
 from vsmemory.advisors.wrapped import with_report
 from vsmemory.messages import text_of
 from vsmemory.scope import hashed
 from vsmemory.twins import in_thread
-
-_FIELDS = ("conversation_id", "user_id", "turn_id", "user_text", "recall", "save", "metadata")
 
 
 class TurnState(AgentState[Any]):
@@ -48,7 +46,7 @@ class AdvisorMiddleware(AgentMiddleware[TurnState, Any]):
         )
         fields = {key: value for source in sources for key, value in source.items() if value is not None}
         request = ChatRequest.from_config(state["messages"], fields)
-        turn = {key: getattr(request, key) for key in _FIELDS}
+        turn = {key: getattr(request, key) for key in FIELDS}
         turn |= {"begun_at": request.begun_at.isoformat(), "wants_history": request.wants_history}
         if request.user_message and "user_text" not in fields:
             turn["message_id"] = request.user_message.id
@@ -76,18 +74,23 @@ class AdvisorMiddleware(AgentMiddleware[TurnState, Any]):
         response = await handler(advised)
         return await in_thread(lambda: self._after(chat, response))
 
-    def after_agent(self, state: TurnState, runtime: Runtime[Any]) -> None:
+    def after_agent(self, state: TurnState, runtime: Runtime[Any]) -> dict[str, Any] | None:
         """Store an ending that no model call gave: a tool's direct return, or a reply that middleware rewrote."""
-        last = state["messages"][-1] if state["messages"] else None
-        is_unseen_reply = isinstance(last, AIMessage) and last.response_metadata.get("vsmemory", {}).get(
-            "reply"
-        ) != _digest(last)
-        is_direct_result = isinstance(last, ToolMessage) and state.get("structured_response") is None
-        if last and (is_unseen_reply or is_direct_result):
-            self._advisor.after(_resumed(state, state["messages"]), "" if is_direct_result else last)
+        turn = state.get("vsmemory_turn")
+        if not turn or turn.get("ended") or not state["messages"]:  # a guardrail ended the run before it began
+            return None
+        request = _resumed(state, state["messages"])
+        if request.user_message and request.user_message.id != turn.get("message_id", request.user_message.id):
+            return None  # the same, after a run that failed
+        last = state["messages"][-1]
+        if isinstance(last, AIMessage) and last.response_metadata.get("vsmemory", {}).get("reply") != _digest(last):
+            self._advisor.after(request, last)
+        elif isinstance(last, ToolMessage) and state.get("structured_response") is None:
+            self._advisor.after(request, "")
+        return {"vsmemory_turn": turn | {"ended": True}}
 
-    async def aafter_agent(self, state: TurnState, runtime: Runtime[Any]) -> None:
-        await in_thread(lambda: self.after_agent(state, runtime))
+    async def aafter_agent(self, state: TurnState, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        return await in_thread(lambda: self.after_agent(state, runtime))
 
     def _before(self, request: ModelRequest[Any]) -> tuple[ChatRequest, ModelRequest[Any]]:
         system = [request.system_message] if request.system_message else []
@@ -120,7 +123,7 @@ def _digest(reply: AIMessage) -> str:
 def _resumed(state: Mapping[str, Any], messages: Sequence[BaseMessage]) -> ChatRequest:
     turn = state["vsmemory_turn"]
     # Other middleware may have redacted the user's message since the turn began, or summarised it away.
-    fields = {key: turn[key] for key in _FIELDS}
+    fields = {key: turn[key] for key in FIELDS}
     for message in messages:
         if fields["user_text"] and message.id and message.id == turn.get("message_id"):
             fields["user_text"] = text_of(message)

@@ -14,12 +14,14 @@ from vsmemory.advisors.base import Reply
 from vsmemory.advisors.fallback import START_UP_SECONDS, FallingBackAdvisor, OnTurn, attempt, wait_until
 from vsmemory.advisors.request import ChatRequest
 from vsmemory.advisors.settings import RagAdvisorSettings
+from vsmemory.background import Breaker
 from vsmemory.errors import SettingsError, UnavailableError
 from vsmemory.memory.vector import VectorStoreRetrieverMemory
+from vsmemory.process import PerProcess
 from vsmemory.text.cleaning import clean
 from vsmemory.text.passages import both_ends
 from vsmemory.text.quoting import Block, Item, fit
-from vsmemory.threads import Breaker, PerProcess, spawn
+from vsmemory.threads import spawn
 
 if TYPE_CHECKING:
     from langchain_core.runnables import Runnable

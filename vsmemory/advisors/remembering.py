@@ -45,7 +45,7 @@ class RememberingAdvisor(FallingBackAdvisor[S]):
         return reply
 
     def _scope(self, request: ChatRequest) -> Scope:
-        if self.settings.require_user_id and request.user_id is None:
+        if (self.settings.require_user_id or self._memory.settings.require_user_id) and request.user_id is None:
             raise InvalidInputError("user_id is required, because require_user_id is on.")
         return Scope.of_conversation(self._memory.namespace, request.conversation_id, request.user_id)
 
@@ -108,7 +108,11 @@ class RememberingAdvisor(FallingBackAdvisor[S]):
     def _save(self, request: ChatRequest, write: Write) -> None:
         runtime, ids = self._memory.runtime(), [message.id for message in write.messages]
         try:
-            saved = self._from_store(lambda: runtime.writer.save_in_order(write), self._deadline())
+            saved = self._from_store(lambda: runtime.writer.save_in_order(write), deadline := self._deadline())
+            if request.given_turn_id and (
+                stale := {request.message_id("user"), request.message_id("assistant")} - set(ids)
+            ):
+                self._from_store(lambda: runtime.messages.remove(write.scope, list(stale), at=None), deadline)
             request.report.saved = [] if saved.dropped else ids
             return
         except SettingsError:

@@ -18,6 +18,8 @@ from vsmemory.text.quoting import Block, Item, quoting
 if TYPE_CHECKING:
     from vsmemory.retrieval.results import SearchResult
 
+FIELDS = ("conversation_id", "user_id", "turn_id", "user_text", "recall", "save", "metadata")
+
 
 @dataclass
 class Report:
@@ -84,8 +86,7 @@ class ChatRequest:
     def from_config(cls, messages: Messages, configurable: Mapping[str, Any]) -> Self:
         """Take the fields from a Runnable's `configurable`."""
         ids = (configurable.get(key) for key in ("conversation_id", "thread_id", "session_id"))
-        keys = ("user_id", "turn_id", "user_text", "recall", "save", "metadata")
-        given = {key: configurable[key] for key in keys if configurable.get(key) is not None}
+        given = {key: configurable[key] for key in FIELDS[1:] if configurable.get(key) is not None}
         request = cls(messages, next((id for id in ids if id is not None), None), **given)
         if "|tools:" in f"|{configurable.get('checkpoint_ns', '')}":
             # Inside an agent's tool the ids are inherited, but it is the agent that speaks, not the user.

@@ -59,7 +59,7 @@ class MemoryAdvisorSettings(RememberingSettings):
     max_tokens: PositiveInt = 1500
     window_messages: NonNegativeInt = 6
     window_tokens: PositiveInt = 1500
-    recall_from: Literal["user", "conversation"] = "user"
+    recall_from: Literal["user", "conversation"] | None = None
     types: list[Literal["user", "assistant"]] | None = None
     mode: Literal["hybrid", "keyword", "semantic"] | None = None
     top_k: PositiveInt | None = None

@@ -64,7 +64,11 @@ class VectorStoreRetrieverMemoryAdvisor(RememberingAdvisor[MemoryAdvisorSettings
             request.history = window(earlier, most, settings.window_tokens)
         if reading and request.user_text.strip():
             with self._falling_back(request, "The chat goes on without memories."):
-                reading = replace(reading, scope=scope.whole()) if settings.recall_from == "user" else reading
+                reading = (
+                    replace(reading, scope=scope.whole())
+                    if (settings.recall_from or self.memory.settings.recall_from) == "user"
+                    else reading
+                )
                 self._inject(request, self._search(request, reading, deadline), reading.index)
 
     def _read(self, scope: Scope, recent: int, deadline: float) -> tuple["Reading", float]:

@@ -25,7 +25,7 @@ class Embedder:
         self.name = model_name if embeddings is None else label
         self._embeddings = embeddings
         self._loading = threading.Lock()
-        self._queries: OrderedDict[str, Encoding] = OrderedDict()
+        self._queries: OrderedDict[int, Encoding] = OrderedDict()  # by hash, so that no text lingers
 
     @property
     def embeddings(self) -> Embeddings:
@@ -36,14 +36,14 @@ class Embedder:
             return self._embeddings
 
     def query(self, text: str) -> Encoding:
-        if cached := self._queries.get(text):
+        if cached := self._queries.get(hash(text)):
             return cached
         model = self.embeddings
         if isinstance(model, LocalEmbeddings):
             encoding = model.encode(text, urgent=True)
         else:
             [encoding] = self._call(lambda: [model.embed_query(text)], expected=1)
-        self._queries[text] = encoding
+        self._queries[hash(text)] = encoding
         if len(self._queries) > _CACHED_QUERIES:
             with suppress(KeyError):
                 self._queries.popitem(last=False)
@@ -54,7 +54,7 @@ class Embedder:
         if not isinstance(model, LocalEmbeddings):
             return self._call(lambda: model.embed_documents(texts), expected=len(texts))
         # The default model has no prefixes, so a user's message was already embedded as that turn's query.
-        known = {text: cached for text in texts if (cached := self._queries.get(text))}
+        known = {text: cached for text in texts if (cached := self._queries.get(hash(text)))}
         unknown = [text for text in texts if text not in known]
         known.update(zip(unknown, model.encode_many(unknown), strict=True))
         return [known[text] for text in texts]

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from vsmemory.embedding.files import MAX_TOKENS
 from vsmemory.embedding.sessions import graph_inputs, open_session
-from vsmemory.threads import CORES, native_call, native_calls
+from vsmemory.process import native_call, native_calls
+from vsmemory.threads import CORES
 
 _MOST_CHARACTERS = 8 * MAX_TOKENS
 

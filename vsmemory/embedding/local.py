@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from vsmemory.embedding.files import prepare
 from vsmemory.errors import EmbeddingError, InvalidInputError
+from vsmemory.process import PerProcess, fork_safe_lock
 from vsmemory.settings import DEFAULT_MODEL
 from vsmemory.text.cleaning import clean
-from vsmemory.threads import CORES, PerProcess, fork_safe_lock, spawn
+from vsmemory.threads import CORES, spawn
 
 if TYPE_CHECKING:
     from vsmemory.embedding.encoder import Encoder

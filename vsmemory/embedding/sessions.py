@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vsmemory.threads import native_call
+from vsmemory.process import native_call
 
 # ONNX Runtime reads this on import. Its telemetry reports to its makers, from a thread that also breaks fork.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

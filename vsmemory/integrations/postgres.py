@@ -8,8 +8,6 @@ from psycopg.conninfo import make_conninfo
 
 from vsmemory.errors import InvalidInputError, SettingsError
 
-_DOCUMENT_COLUMNS = ["namespace", "user_id", "conversation_id", "message_id", "type", "timestamp"]
-
 
 def database_url_of(store: Any) -> str:
     """Neither `PGVector` nor `PGVectorStore` has a public way to its engine."""
@@ -42,7 +40,3 @@ def open_table(engine: PGEngine, embeddings: Embeddings, schema: str, table: str
         return PGVectorStore.create_sync(engine, embeddings, table, schema, metadata_columns=columns)
     except ValueError as error:
         raise SettingsError(f"{schema}.{table} is missing, or is no PGVectorStore table. {error}") from None
-
-
-def open_documents_view(engine: PGEngine, embeddings: Embeddings, schema: str) -> PGVectorStore:
-    return open_table(engine, embeddings, schema, "documents", _DOCUMENT_COLUMNS)

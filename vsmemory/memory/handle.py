@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from vsmemory.errors import InvalidInputError
+from vsmemory.process import PerProcess
 from vsmemory.settings import Settings
-from vsmemory.threads import PerProcess
 
 if TYPE_CHECKING:
     from langchain_core.documents import BaseDocumentCompressor

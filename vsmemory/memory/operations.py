@@ -105,10 +105,11 @@ class Operations:
 
     def unscoped_vector_store(self) -> "PGVectorStore":
         """Return a langchain-postgres store that reads every owner's messages, in every namespace."""
-        from vsmemory.integrations.postgres import open_documents_view
+        from vsmemory.integrations.postgres import open_table
 
         self.warm_up()
-        return open_documents_view(self.pg_engine(), self.embeddings, self.settings.schema_name)
+        columns = ["namespace", "user_id", "conversation_id", "message_id", "type", "timestamp"]
+        return open_table(self.pg_engine(), self.embeddings, self.settings.schema_name, "documents", columns)
 
     def pg_engine(self) -> "PGEngine":
         """Return a langchain-postgres engine on this memory's database, for tables of your own."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from langchain_core.embeddings import Embeddings
 
+from vsmemory.background import Background, Breaker
 from vsmemory.embedding.embedder import Embedder
 from vsmemory.indexing.indexer import Indexer, Progress
 from vsmemory.indexing.model import ActiveModel
@@ -24,7 +25,7 @@ from vsmemory.storage.messages import MessageStore
 from vsmemory.storage.outbox import Outbox
 from vsmemory.storage.search import SearchStore
 from vsmemory.storage.vectors import VectorStore
-from vsmemory.threads import Background, Breaker, spawn
+from vsmemory.threads import spawn
 
 if TYPE_CHECKING:
     from langchain_core.documents import BaseDocumentCompressor

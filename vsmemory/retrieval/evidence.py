@@ -45,6 +45,7 @@ class Evidence:
         query_terms = {term for word in query.words for term in word_terms(word)}
         # A speaker's name is in all of that speaker's passages, so in context it is a signal of its own.
         self.named = [number for number, terms in enumerate(index.speaker_terms) if terms and terms <= query_terms]
+        self.is_personal = query.about_self or bool(self.named)
         ignored = frozenset().union(*(index.speaker_terms[number] for number in self.named if self.in_context))
         weights = weigh_terms(query, ignored, loose=options.mode == "hybrid")
         alternatives = spelling.corrections(index, query) if options.mode == "keyword" else {}

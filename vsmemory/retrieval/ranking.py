@@ -13,7 +13,7 @@ from vsmemory.retrieval.index import Mask
 from vsmemory.retrieval.keywords import having_all
 from vsmemory.retrieval.log import Integers
 from vsmemory.retrieval.signals import BY_KEYWORDS, BY_MEANING, Signals, token_signals
-from vsmemory.retrieval.structure import lift_successors
+from vsmemory.retrieval.structure import last_repeats, lift_successors
 from vsmemory.storage.search import Hit
 from vsmemory.text.terms import contains
 from vsmemory.text.traits import says_the_same
@@ -37,23 +37,25 @@ class Ranked(NamedTuple):
 
 
 class Ranking:
-    def __init__(
-        self, evidence: Evidence, signals: Signals, allowed: Mask, fetch: Callable[[list[int]], dict[int, Hit]]
-    ) -> None:
+    def __init__(self, evidence: Evidence, signals: Signals, fetch: Callable[[list[int]], dict[int, Hit]]) -> None:
         self._evidence = evidence
         self._index = evidence.index
-        self._allowed = allowed
         self._fetch = fetch
         self._signals: Signals = {"keyword": evidence.keyword, "semantic": evidence.semantic} | signals
+        weights = self._weights("index")
+        self.index_scores: Floats = np.zeros(self._index.count, np.float32)
+        for name, values in self._signals.items():
+            self.index_scores += values * np.float32(weights[name])
 
-    def __iter__(self) -> Iterator[Ranked]:
-        """Yield messages best first, reading from the store only as far as the caller goes."""
+    def best_first(self, allowed: Mask) -> Iterator[Ranked]:
+        """Yield messages, reading from the store only as far as the caller goes."""
         evidence, options = self._evidence, self._evidence.options
         phrases = evidence.query.quoted if options.mode == "keyword" else []
         size = SHORTLIST if evidence.in_context else options.offset + options.top_k
-        scores, may_be_verbatim = self._index_scores(), self._may_be_verbatim() & self._allowed
+        scores = lift_successors(self._index, np.where(allowed, self.index_scores, -np.inf))
+        may_be_verbatim = self._may_be_verbatim() & allowed
         # Sorting a large scope takes longer than scoring it, so at first only its head is sorted.
-        order = self._sorted(scores, _best(scores, self._allowed, size + _HEAD) | _best(scores, may_be_verbatim, _HEAD))
+        order = self._sorted(scores, _best(scores, allowed, size + _HEAD) | _best(scores, may_be_verbatim, _HEAD))
         shortlisted = may_be_verbatim[order]
         shortlisted[np.flatnonzero(shortlisted)[SHORTLIST:]] = False
         shortlisted[:size] = True
@@ -66,18 +68,12 @@ class Ranking:
                     kept.append(ranked)
                     yield ranked
             if rest is None:
-                rest = self._sorted(scores, self._allowed)
+                rest = self._sorted(scores, allowed)
                 rest = rest[~np.isin(rest, order[shortlisted])]
             if not len(rest):
                 return
             size = min(2 * size, _HEAD)
             batch, rest = self._rank(rest[:size], ceiling=batch[-1].score if batch else np.inf), rest[size:]
-
-    def _index_scores(self) -> Floats:
-        scores, weights = np.where(self._allowed, np.float32(0), np.float32(-np.inf)), self._weights("index")
-        for name, values in self._signals.items():
-            scores += values * np.float32(weights[name])
-        return lift_successors(self._index, scores)
 
     def _sorted(self, scores: Floats, among: Mask) -> Integers:
         """Return messages by their scores, the newer first where those are equal."""
@@ -85,6 +81,9 @@ class Ranking:
         order = messages[np.lexsort((-index.seqs[messages], -scores[messages]))]
         if self._evidence.in_context:  # identical messages take one place
             order = order[np.sort(np.unique(index.fingerprints[order], return_index=True)[1])]
+            if not self._evidence.query.periods:  # what was said again holds again, so its last time shows
+                latest = index.remember(last_repeats)[order]
+                order = np.where(np.isfinite(scores[latest]), latest, order)
         return np.asarray(order)
 
     def _may_be_verbatim(self) -> Mask:

@@ -121,7 +121,8 @@ class Searcher:
         query = parse_query(text, (options.now or datetime.now(UTC)).astimezone(zone), last_spoken)
         evidence = Evidence(index, query, meaning, options, self._settings)
         signals = message_signals(evidence) if evidence.in_context else {}
-        similarity = similarity_of(evidence, signals)
+        ranking = Ranking(evidence, signals, lambda keys: self._store.fetch(scope, keys))
+        similarity = similarity_of(evidence, signals, ranking.index_scores)
         if options.mode == "keyword":
             allowed &= evidence.keyword > 0
             for phrase in query.quoted:
@@ -129,9 +130,8 @@ class Searcher:
         else:
             allowed &= similarity >= options.similarity_threshold
 
-        ranking = Ranking(evidence, signals, allowed, lambda keys: self._store.fetch(scope, keys))
         start, stop = min(options.offset, index.count), min(options.offset + options.top_k, index.count)
-        best = islice(ranking, 0, max(stop, _RERANKED)) if self._reranker else islice(ranking, start, stop)
+        best = islice(ranking.best_first(allowed), *((0, max(stop, _RERANKED)) if self._reranker else (start, stop)))
         results = [
             to_result(ranked, float(similarity[ranked.message]), evidence.shown_terms, scope.user_id) for ranked in best
         ]

@@ -156,7 +156,9 @@ class RetrievalService:
         if not isinstance(max_results, int) or max_results < 1:
             raise InvalidInputError("max_results must be a whole number, 1 or more.")
         settings = self._parts().settings
-        return SearchOptions.of(settings, {**arguments, "top_k": min(max_results, settings.max_search_results)})
+        return SearchOptions.of(
+            settings, {**arguments, "top_k": min(arguments.get("top_k") or max_results, settings.max_search_results)}
+        )
 
     def _index(self, *, with_vectors: bool = False) -> OwnerIndex:
         searcher, options = self._parts().searcher, self._options(1, {})

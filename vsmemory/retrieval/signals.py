@@ -19,15 +19,7 @@ Signals = dict[str, NDArray[Any]]
 # `alpha` scales these two groups, as it does the keyword and semantic scores.
 BY_KEYWORDS = frozenset({"coverage", "keywords_nearby", "shares_rare_words"})
 BY_MEANING = frozenset(
-    {
-        "stands_out",
-        "answers_match",
-        "sitting_matches",
-        "tokens",
-        "tokens_nearby",
-        "tokens_in_sitting",
-        "tokens_in_question",
-    }
+    {"stands_out", "answers_match", "sitting_matches", "tokens", "tokens_nearby", "tokens_in_sitting"}
 )
 
 _NEARBY = 2  # messages on either side
@@ -71,7 +63,6 @@ def token_signals(evidence: Evidence, messages: Integers, bits: list[bytes | Non
     gains = np.zeros((len(bits), closest.shape[1]), np.float32)  # over the median passage
     gains[[bool(passage) for passage in bits]] = 10 * (closest - np.sort(closest, axis=0)[len(closest) // 2])
 
-    own = gains.mean(axis=1)
     steps = messages - messages[:, None]
     same_sitting = index.sittings[messages] == index.sittings[messages][:, None]
 
@@ -79,12 +70,10 @@ def token_signals(evidence: Evidence, messages: Integers, bits: list[bytes | Non
         rows, columns = np.nonzero(others)
         return np.asarray(np.maximum.reduceat(gains[columns], rows.searchsorted(np.arange(len(gains)))).mean(axis=1))
 
-    is_answer = index.remember(answers)[messages]
     return {
-        "tokens": own,
+        "tokens": gains.mean(axis=1),
         "tokens_nearby": best_among(same_sitting & (np.abs(steps) <= _NEARBY)),
         "tokens_in_sitting": best_among(same_sitting),
-        "tokens_in_question": (steps == -1) @ np.maximum(own, 0) * is_answer,
     }
 
 

@@ -15,16 +15,17 @@ from vsmemory.retrieval.structure import answers, by_person, lift_successors
 _JUST_RELATED = RELATED + 0.01
 _RELATED_COVERAGE = 0.5  # keywords alone make a message related once it has this share of the query's IDF
 _CODE_SIMILARITY = 0.9
+_BEST_FEW = 10
 _STRONG_TIE = 0.5  # of the signal `shares_rare_words`
 _LONGEST_TELLING_PERIOD = timedelta(32)
 
 # How far the border moves, in spreads.
-_PERSONAL_QUESTION = -1.2  # a question about oneself is likely to have its answer in memory
+_PERSONAL_QUESTION = -1.5  # a question about oneself is likely to have its answer in memory
 _GENERAL_QUESTION = 0.4  # one about the world is not
 _WORD_OR_TWO = 1.5  # "OK" is close to everything
 
 
-def similarity_of(evidence: Evidence, signals: Signals) -> Floats:
+def similarity_of(evidence: Evidence, signals: Signals, scores: Floats) -> Floats:
     index = evidence.index
     if evidence.options.mode == "semantic":
         return evidence.semantic
@@ -38,6 +39,11 @@ def similarity_of(evidence: Evidence, signals: Signals) -> Floats:
     if not evidence.query.is_keywords:  # a question may take two hops
         is_tied = signals["shares_rare_words"] >= _STRONG_TIE
         similarity = np.maximum(similarity, is_tied * min(similarity.max(), _JUST_RELATED))
+    if evidence.is_personal:  # among the best few, what outranks a related message is related too
+        best = np.argpartition(-scores, min(_BEST_FEW, index.count - 1))[:_BEST_FEW]
+        best = best[np.argsort(scores[best])]
+        inherited = np.maximum.accumulate(similarity[best]).clip(max=_JUST_RELATED)
+        similarity[best] = np.maximum(similarity[best], inherited)
     return np.asarray(lift_successors(index, similarity).clip(max=1))
 
 
@@ -45,7 +51,7 @@ def _by_meaning(evidence: Evidence) -> Floats:
     index, query = evidence.index, evidence.query
     if evidence.border is None:
         return evidence.semantic
-    if query.about_self or evidence.named:
+    if evidence.is_personal:
         stricter = np.where(index.remember(by_person), _PERSONAL_QUESTION, 0.0)
     else:
         stricter = np.full(index.count, 0.0 if query.is_keywords else _GENERAL_QUESTION)

@@ -22,6 +22,19 @@ def answers(index: OwnerIndex) -> Mask:
     return found
 
 
+def last_repeats(index: OwnerIndex) -> Integers:
+    """Return for each message the last time that the same side said it. An answer belongs to its own question."""
+    order = np.argsort(index.fingerprints)
+    repeats = np.flatnonzero(np.diff(index.fingerprints[order]) == 0)
+    repeated = np.union1d(order[repeats], order[repeats + 1])
+    repeated = repeated[~index.remember(answers)[repeated]]
+    repeated = repeated[np.lexsort((index.seqs[repeated], index.times[repeated]))].tolist()
+    sayings = list(zip(index.fingerprints[repeated].tolist(), index.roles[repeated].tolist(), strict=True))
+    last, found = dict(zip(sayings, repeated, strict=True)), np.arange(index.count)
+    found[repeated] = [last[saying] for saying in sayings]
+    return found
+
+
 def lift_successors(index: OwnerIndex, values: Array) -> Array:
     """Raise each message that supersedes another just above it. One whose value is minus infinity stays there."""
     successors, superseded = index.remember(_supersessions)

@@ -46,7 +46,6 @@ class EmbeddedServer:
         self._data = self._home / "data"
         self._membership: IO[bytes] | None = None
         self._has_left = False
-        self._has_run = False
 
     def join(self) -> dict[str, str]:
         """Start the server unless it runs, and return what to connect with."""
@@ -96,7 +95,6 @@ class EmbeddedServer:
             elif len(lines := self._pid_file()) > 7 and not _is_alive(int(lines[0])):
                 self._kill_orphans()
             elif len(lines) > 7 and lines[7].strip() == "ready":
-                self._has_run = True
                 return lines[4]
         raise UnavailableError(f"The embedded database didn't start in {_PATIENCE} s; see {self._home}/server.log.")
 
@@ -145,7 +143,7 @@ class EmbeddedServer:
 
     def _cannot_run(self, reason: str, *, was_killed: bool = False) -> VSMemoryError:
         """A server that has never run here is a matter of set-up; one that has is an outage."""
-        if was_killed or self._has_run:
+        if was_killed or self._data.exists():
             return UnavailableError(f"The embedded database didn't start ({reason}).")
         return SettingsError(f"The embedded database can't run here ({reason}). Set VSMEMORY_DATABASE_URL to a server.")
 

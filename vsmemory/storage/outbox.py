@@ -13,11 +13,11 @@ from pydantic import TypeAdapter
 
 from vsmemory.errors import SettingsError, StorageError
 from vsmemory.messages import Write
+from vsmemory.process import fork_safe_lock
 from vsmemory.scope import Scope, hashed
 from vsmemory.settings import Settings
 from vsmemory.storage.faults import parse_url
 from vsmemory.storage.folder import create_data_folder
-from vsmemory.threads import fork_safe_lock
 
 _FORMAT = 1
 _PAGE_BYTES = 4096

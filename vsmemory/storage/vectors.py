@@ -45,7 +45,8 @@ class Embedded(NamedTuple):
 class OwnerQueue:
     """One owner's passages, as one model sees them."""
 
-    def __init__(self, run: Callable[..., Rows], owner: UUID, model: int) -> None:
+    def __init__(self, run: Callable[..., Rows], owner: UUID, model: int, *, in_transaction: bool = False) -> None:
+        self._in_transaction = in_transaction
         self._run = run
         self._owner = owner
         self._model = model
@@ -67,7 +68,8 @@ class OwnerQueue:
             }
             for passage, vector, tokens, terms in results
         ]
-        self._run("limit_idling", time="5s")  # the owner's row is locked from here to the commit
+        if self._in_transaction:
+            self._run("limit_idling", time="5s")  # the owner's row is locked from here to the commit
         self._run("save_vectors", owner=self._owner, passages=json.dumps(passages))
 
 
@@ -100,7 +102,7 @@ class VectorStore:
         with self._database.transaction() as run:
             run("limit_idling", time="10min")
             [(claimed,)] = run("claim_owner", lock=int.from_bytes(owner.bytes[:8], signed=True))
-            yield OwnerQueue(run, owner, model) if claimed else None
+            yield OwnerQueue(run, owner, model, in_transaction=True) if claimed else None
 
     def pages(self, scope: Scope, size: int) -> Iterator[list[PassageText]]:
         """Yield every passage of a scope."""

@@ -23,8 +23,8 @@ _CHINESE = """
 
 # Words that a repetition may gain or lose without saying anything new.
 _FILLER = """
-a again also an and anyway btw but hello hey hi hmm just oh ok okay please quite really so sorry still the too um
-very way well yeah 啊 吧 的 还 哈 嘿 很 啦 了 吗 嘛 呢 哦 嗯 请 请问 呀 也 真的 抱歉
+a also an and anyway btw but hello hey hi hmm just oh ok okay please quite really so sorry the too um
+very way well yeah 啊 吧 的 哈 嘿 很 啦 了 吗 嘛 呢 哦 嗯 请 请问 呀 也 真的 抱歉
 """
 
 STOP_WORDS = frozenset((_ENGLISH + _CHINESE).split())

@@ -71,17 +71,18 @@ def refers_back(query: str) -> bool:
     return pointers > 0 and len(set(words(rest)) - STOP_WORDS) <= 2
 
 
+def _marks(text: str) -> list[str]:
+    """Return the punctuation that changes what a text says."""
+    return _SIGN.findall(text) + ["?"] * bool(_TRAITS[Trait.ASKS].search(fold(text[-20:]).strip()))
+
+
 def says_the_same(one: str, other: str) -> bool:
     """Tell whether two texts differ only in filler words."""
-    first, second = (
-        [word for word in words(text) if word not in FILLER] + _SIGN.findall(text) for text in (one, other)
-    )
+    first, second = ([word for word in words(text) if word not in FILLER] + _marks(text) for text in (one, other))
     return first == second
 
 
 def fingerprint(text: str) -> int:
     """Return a number shared by texts that differ only in case, spacing and punctuation."""
-    digest = hashlib.blake2b(
-        " ".join((runs(text) or [text]) + _SIGN.findall(text)).encode(errors="replace"), digest_size=8
-    )
+    digest = hashlib.blake2b(" ".join((runs(text) or [text]) + _marks(text)).encode(errors="replace"), digest_size=8)
     return int.from_bytes(digest.digest(), signed=True)

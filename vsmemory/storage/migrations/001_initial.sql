@@ -171,7 +171,8 @@ BEGIN
             END IF;
             _changed := _changed + 1;
             DELETE FROM {schema}.passages WHERE owner = _owner AND seq = _old.seq;
-            DELETE FROM {schema}.messages WHERE owner = _owner AND conversation_id = _conversation AND id = '' AND covers >= _old.seq;
+            DELETE FROM {schema}.messages WHERE owner = _owner AND conversation_id = _conversation AND id = ''  -- its summary
+              AND covers >= _old.seq AND seq <> _old.seq;
             UPDATE {schema}.owners SET removed = version WHERE owner = _owner;
         END IF;
 
