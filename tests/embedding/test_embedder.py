@@ -49,7 +49,7 @@ def remote(server, make_memory):
 def test_an_unknown_model_is_calibrated_so_that_the_default_threshold_works(remote):
     remote.add("zh", CHINESE)
     remote.add("en", ENGLISH)
-    assert texts(remote.search("宠物", conversation_id="zh"))[0] in (CAT, DOG)
+    assert texts(remote.search("我养了什么宠物？", conversation_id="zh"))[0] in (CAT, DOG)
     assert texts(remote.search("Which instrument do I play?", conversation_id="en"))[0] == ENGLISH[3]
     assert remote.search("火箭发射", conversation_id="zh") == []
     assert remote.search("How far away is the Andromeda galaxy?", conversation_id="en") == []

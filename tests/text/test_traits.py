@@ -31,7 +31,7 @@ def test_kinds_of_query_are_told_apart(tell, yes, no):
 
 
 def test_filler_says_nothing_new_but_a_negation_or_a_number_does():
-    assert says_the_same("Hey, do you remember my cat?", "do you still remember my cat")
+    assert says_the_same("Hey, do you remember my cat?", "do you still remember my cat?")
     assert not says_the_same("I like tea", "I don't like tea")
     assert not says_the_same("Room 12", "Room 21")
 

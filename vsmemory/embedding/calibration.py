@@ -10,7 +10,8 @@ from vsmemory.embedding.files import is_default_model
 from vsmemory.embedding.local import Floats, default_model_facts
 
 RELATED = 0.7
-_SPREADS = 2.6  # how many standard deviations above unrelated pairs the border lies
+# The border lies this far above unrelated pairs, and further where a model leaves room below related ones.
+_SPREADS, _SHARE_OF_GAP = 1.6, 0.25
 
 
 Borders = dict[str, dict[str, float]]  # by language: the `cosine`, and the `spread` of unrelated cosines
@@ -24,11 +25,11 @@ def find_borders(embedder: Embedder) -> Borders:
     for language, pairs in json.loads((files("vsmemory.embedding") / "pairs.json").read_bytes()).items():
         questions = np.stack([embedder.query(question).vector for question, _ in pairs])
         statements = np.stack([encoding.vector for encoding in embedder.documents([text for _, text in pairs])])
-        unrelated = (questions @ statements.T)[~np.eye(len(pairs), dtype=bool)]
-        borders[language] = {
-            "cosine": float(unrelated.mean() + _SPREADS * unrelated.std()),
-            "spread": float(unrelated.std()),
-        }
+        cosines = (questions @ statements.T).astype(float)
+        unrelated = cosines[~np.eye(len(pairs), dtype=bool)]
+        gap = cosines.diagonal().mean() - unrelated.mean()
+        border = unrelated.mean() + _SPREADS * unrelated.std() + _SHARE_OF_GAP * gap
+        borders[language] = {"cosine": float(border), "spread": float(unrelated.std())}
     return borders
 
 

@@ -16,11 +16,11 @@ _JUST_RELATED = RELATED + 0.01
 _RELATED_COVERAGE = 0.5  # keywords alone make a message related once it has this share of the query's IDF
 _CODE_SIMILARITY = 0.9
 _BEST_FEW = 10
-_STRONG_TIE = 0.5  # of the signal `shares_rare_words`
+_STRONG_TIE = 0.3  # of the signal `shares_rare_words`
 _LONGEST_TELLING_PERIOD = timedelta(32)
 
 # How far the border moves, in spreads.
-_PERSONAL_QUESTION = -1.5  # a question about oneself is likely to have its answer in memory
+_PERSONAL_QUESTION = -1.8  # a question about oneself is likely to have its answer in memory
 _GENERAL_QUESTION = 0.4  # one about the world is not
 _WORD_OR_TWO = 1.5  # "OK" is close to everything
 

@@ -36,6 +36,8 @@ _ASKS_TO_BE_TAUGHT = re.compile(
     r"|(?:怎么|怎样|如何)(?!样)|讲讲|解释|教我|想学|[搞弄看]不?懂|好奇|举.?例"
 )
 _SIGN = re.compile(r"[+#%$€£¥<>=*/]|(?<=\w)-(?!\w)|-(?=\d)")  # A+ is not A-, nor -5 the same as 5
+_REQUEST = re.compile(r"\b(?:remind|tell|for) me\b|^(?:suggest|recommend|list|name)\b|(?:帮|给|提醒|告诉)我")
+_ONCE_MORE = {"again", "still", "还"}  # news in a statement, but not in a question
 _ASKS_WHEN = re.compile(
     r"\b(?:when|how long|(?:what|which) (?:day|date|month|year|time))\b|什么时候|何时|哪一?[天年]|几[月号点]|多久"
 )
@@ -55,8 +57,9 @@ def is_question(query: str) -> bool:
 
 
 def is_about_self(query: str) -> bool:
-    """Tell "what can't I eat?" from "how do I tie a bowline?", where anyone could be the "I"."""
-    return Trait.FIRST_PERSON in traits_of(query) and not _ASKS_TO_BE_TAUGHT.search(fold(query))
+    """Tell "what can't I eat?" from "how do I tie a bowline?", where anyone could be the "I", and from chat."""
+    asks = is_question(query) or _REQUEST.search(fold(query)) is not None
+    return asks and Trait.FIRST_PERSON in traits_of(query) and not _ASKS_TO_BE_TAUGHT.search(fold(query))
 
 
 def asks_when(query: str) -> bool:
@@ -78,7 +81,8 @@ def _marks(text: str) -> list[str]:
 
 def says_the_same(one: str, other: str) -> bool:
     """Tell whether two texts differ only in filler words."""
-    first, second = ([word for word in words(text) if word not in FILLER] + _marks(text) for text in (one, other))
+    filler = FILLER | _ONCE_MORE if "?" in _marks(one) else FILLER
+    first, second = ([word for word in words(text) if word not in filler] + _marks(text) for text in (one, other))
     return first == second
 
 
