@@ -9,6 +9,7 @@ from hypothesis import settings
 from psycopg.conninfo import make_conninfo
 
 from vsmemory import VectorStoreRetrieverMemory
+from vsmemory.storage.schema import SCHEMA_LOCK
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -49,7 +50,7 @@ def schema(sql):
     """The name of a store that is this test's alone."""
     name = f"test_{uuid.uuid4().hex}"
     yield name
-    sql(f"DROP SCHEMA IF EXISTS {name} CASCADE")
+    sql(f"SELECT pg_advisory_xact_lock({SCHEMA_LOCK}); DROP SCHEMA IF EXISTS {name} CASCADE")
 
 
 @pytest.fixture

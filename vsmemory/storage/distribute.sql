@@ -1,4 +1,5 @@
 -- One transaction, which changes nothing on a store that is sharded already.
+SELECT pg_advisory_xact_lock({lock});  -- two at once would deadlock in Citus
 SET LOCAL citus.multi_shard_modify_mode = sequential;
 
 DO $$

@@ -8,7 +8,7 @@ from psycopg import sql
 from vsmemory.errors import SettingsError
 from vsmemory.storage.pool import LONG_WORK, Connection
 
-_LOCK = 0x76736D656D  # "vsmem"
+SCHEMA_LOCK = 0x76736D656D  # "vsmem"
 _OLDEST_PGVECTOR = (0, 7)
 
 
@@ -20,7 +20,7 @@ def migrate(connection: Connection, schema: str) -> None:
         raise SettingsError("The database's encoding must be UTF8. Create one with ENCODING 'UTF8'.")
     connection.patience = LONG_WORK
     with connection.transaction():
-        connection.execute("SELECT pg_advisory_xact_lock(%s)", [_LOCK])
+        connection.execute("SELECT pg_advisory_xact_lock(%s)", [SCHEMA_LOCK])
         names = {"schema": sql.Identifier(schema), "pgvector": sql.Identifier(_install_pgvector(connection))}
         applied = _version(connection, schema, newest=len(paths))
         if not applied:
