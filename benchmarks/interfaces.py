@@ -73,7 +73,7 @@ def time_faces(url: str, questions: list[str]) -> None:
         subprocess.run(command(*arguments), check=True, capture_output=True)
 
     print_row("`vsmemory search`, whole process", *time_each(lambda text: run("search", text), questions[:5]))
-    print_row("`vsmemory --help`", *time_each(lambda _: run("--help"), range(5)))
+    print_row("`vsmemory search --help`", *time_each(lambda _: run("search", "--help"), range(5)))
     with subprocess.Popen(command("ui", "--port", "0"), stdout=subprocess.PIPE, text=True) as page:
         try:
             address = page.stdout.readline().strip()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from vsmemory.errors import RetrievalError
 from vsmemory.text.cleaning import clean
@@ -17,6 +17,10 @@ class RelationType(StrEnum):
     SIMILAR_TO = "similar_to"
     REFERENCES = "references"
     SUPERSEDES = "supersedes"
+
+
+def escape(part: str) -> str:
+    return part.replace("%", "%25").replace(":", "%3A")
 
 
 class Node(NamedTuple):
@@ -41,7 +45,7 @@ class Node(NamedTuple):
 
     @property
     def id(self) -> str:
-        return ":".join(quote(part, safe="") for part in self if part)
+        return ":".join(escape(part) for part in self if part)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from vsmemory.errors import InvalidInputError, RetrievalError
-from vsmemory.nodes import Node, RelationType
+from vsmemory.nodes import Node, RelationType, escape
 from vsmemory.retrieval.index import Mask, OwnerIndex
 from vsmemory.retrieval.log import ROLES, Integers
 from vsmemory.scope import Scope
@@ -46,7 +46,17 @@ class Graph:
         return number
 
     def node_ids(self, numbers: Integers) -> list[str]:
-        return [_node(self._index, number).id for number in numbers.tolist()]
+        """Spell ids in bulk, as `Node.id` would one by one: a walk from the user returns every message."""
+        index, ids = self._index, np.empty(len(numbers), object)
+        if len(numbers):
+            is_low = numbers < 2 * index.count
+            is_turn, messages = np.divmod(numbers[is_low], index.count)
+            stems = [[Node(kind, id).id + ":" for id in index.conversation_ids] for kind in ("message", "turn")]
+            ends = np.array(list(map(escape, index.message_ids(messages))), object)
+            ids[is_low] = np.array(stems, object)[is_turn, index.conversations[messages]] + ends
+            tops = [*(Node.of(id).id for id in index.conversation_ids), Node("user").id]
+            ids[~is_low] = np.array(tops, object)[numbers[~is_low] - 2 * index.count]
+        return list(ids)
 
     def messages(self, numbers: Integers) -> Mask:
         return self._mask(numbers)[: self._index.count]
@@ -123,13 +133,6 @@ def _number(index: OwnerIndex, node: Node) -> int | None:
         return None if conversation is None else 2 * index.count + conversation
     message = index.find(node)
     return None if message is None else message + index.count * (node.kind == "turn")
-
-
-def _node(index: OwnerIndex, number: int) -> Node:
-    if number >= 2 * index.count:
-        return Node("user") if number == _user(index) else Node.of(index.conversation_ids[number - 2 * index.count])
-    node = index.node(number % index.count)
-    return node if number < index.count else node._replace(kind="turn")
 
 
 def _spoken(index: OwnerIndex) -> tuple[Integers, Mask]:

@@ -91,9 +91,8 @@ class OwnerIndex:
     def with_fingerprints(self, fingerprints: list[int]) -> Mask:
         return np.isin(self.fingerprints, fingerprints)
 
-    def node(self, message: int) -> Node:
-        message_id = self._log.ids[self._slots[self.first_passages[message]]]
-        return Node.of(self.conversation_ids[self.conversations[message]], message_id)
+    def message_ids(self, messages: Integers) -> list[str]:
+        return list(map(self._log.ids.__getitem__, self._slots[self.first_passages[messages]].tolist()))
 
     def find(self, node: Node) -> int | None:
         """Return the position of a message, of a turn's first message or of a conversation's summary."""
