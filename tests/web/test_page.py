@@ -120,6 +120,7 @@ def test_a_click_previews_the_message_in_its_conversation_with_its_links(visit, 
 
 def test_suggestions_come_from_the_owners_own_words(visit, chats):
     page = visit(chats, "ann")
+    expect(page.get_by_role("combobox")).to_be_focused()
     page.keyboard.type("pe")
     expect(page.get_by_role("option")).to_have_text(["peanuts"])  # not bob's pelicans
     page.keyboard.press("Escape")
@@ -264,6 +265,7 @@ def test_colours_follow_the_system(visit, memory):
 
 def test_the_keyboard_alone_searches_previews_and_deletes(visit, chats):
     page = visit(chats, "ann")
+    expect(page.get_by_role("combobox")).to_be_focused()
     page.keyboard.type("sof")
     expect(page.get_by_role("option")).to_have_text(["sofa"])
     page.keyboard.press("ArrowDown")
