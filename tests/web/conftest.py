@@ -115,7 +115,6 @@ def visit(browser, start_page):
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda sent: sent.url.startswith(address.split("?")[0]) or faults.append(sent.url))
         page.goto(address)
-        page.evaluate("() => new Promise(requestAnimationFrame)")  # autofocus comes with the first frame
         return page
 
     yield open_page
